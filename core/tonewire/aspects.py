@@ -56,7 +56,7 @@ class Aspects:
                         masks[key], longest = masks.get(key, 0) | 1 << bit, max(longest, len(hashes))
             # The table's two float32 columns hold the mask's bytes.
             values = np.array([*masks.values()], np.int64).view(np.float32).reshape(-1, 2)
-            self._tables[settings] = Terms(build_table(np.array([*masks], np.int64), values), longest)
+            self._tables[settings] = Terms(build_table(np.array([*masks], np.int64), *values.T), longest)
         return self._tables[settings]
 
     @staticmethod

@@ -6,11 +6,10 @@ import numpy as np
 
 from tonewire.aspects import Aspects
 from tonewire.model import Model
-from tonewire.pipeline.classify import SCALE, WEIGHTS
-from tonewire.pipeline.extraction import extract, tokens_of
-from tonewire.pipeline.records import ENDING, OPENING, SINGLE, STEM, Record
-from tonewire.pipeline.table import FIRST_VALUE, find
-from tonewire.pipeline.vectorise import STEM_LETTERS
+from tonewire.parameters import positions
+from tonewire.pipeline.extraction import FIRST, LAST, SINGLE, STEM, extract, tokens_of
+from tonewire.pipeline.records import Record
+from tonewire.pipeline.tokenise import STEM_LETTERS
 from tonewire.verdicts import Verdict
 
 
@@ -48,23 +47,20 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
     'seats were not NOT_comfortable but staff was polite'
     """
     verdict = model.predict([text], aspects)[0]
-    header = model.parameters.header
+    header = model.header
     _, spellings = tokens_of(text, header.pipeline.model_copy(update={"drop_stop_words": False}))
     tokens, kept = tokens_of(text, header.pipeline)
     marked = ["NOT_" * negated + word for word, negated in zip(kept, tokens["negated"].tolist(), strict=True)]
 
     # A feature's last occurrence holds its total.
     found = {int(feature["hash"]): feature for feature in next(extract([text], header.pipeline)).features}
-    slots = {key: find(model.tables.features, key) for key in found}
-    known = [key for key, slot in slots.items() if slot >= 0]
-    stored = model.tables.features.rows[[slots[key] for key in known]]
-    # Read as numbers, a key's bytes can be a signalling NaN, which NumPy would warn of.
-    stored[:, :FIRST_VALUE] = 0
-    rows = stored.astype(np.float64)
-    values = rows[:, SCALE] * [found[key]["total"] for key in known]
+    parameters = model.parameters
+    rows = dict(zip(found, positions(parameters.keys, np.array([*found], np.int64)).tolist(), strict=True))
+    known = {key: row for key, row in rows.items() if row >= 0}
+    values = parameters.scales[[*known.values()]].astype(np.float64) * [found[key]["total"] for key in known]
     if header.pipeline.normalise:
         values /= np.sqrt(values @ values + header.norm_floor)
-    pulls = values[:, None] * rows[:, WEIGHTS : WEIGHTS + len(model.labels)] / header.temperature
+    pulls = values[:, None] * parameters.weights[[*known.values()]] / header.temperature
     return Explanation(
         spellings,
         kept,
@@ -74,7 +70,7 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
             Feature(_name(found[key], kept, marked), value, dict(zip(model.labels, row, strict=True)))
             for key, value, row in zip(known, values.tolist(), pulls.tolist(), strict=True)
         ],
-        [marked[item["first"]] for key, item in found.items() if slots[key] < 0 and item["form"] == SINGLE],
+        [marked[item["first"]] for key, item in found.items() if rows[key] < 0 and item["form"] == SINGLE],
         {label: bias / header.temperature for label, bias in zip(model.labels, header.bias, strict=True)},
         verdict,
     )
@@ -84,5 +80,5 @@ def _name(feature: Record, kept: list[str], marked: list[str]) -> str:
     first = int(feature["first"])
     words = " ".join(kept[first : first + int(feature["length"])])
     stem = marked[first].removesuffix(kept[first]) + kept[first][:STEM_LETTERS] + "-"
-    names = {SINGLE: marked[first], STEM: stem, OPENING: f"^ {words}", ENDING: f"{words} $"}
+    names = {SINGLE: marked[first], STEM: stem, FIRST: f"^ {words}", LAST: f"{words} $"}
     return names.get(int(feature["form"]), words)

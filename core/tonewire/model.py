@@ -1,7 +1,7 @@
 """The one type of model, whichever algorithm trained it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -9,15 +9,15 @@ import numpy as np
 
 from tonewire import model_file
 from tonewire.aspects import Aspects
+from tonewire.limits import MAX_LABELS
 from tonewire.parameters import Parameters
 from tonewire.pipeline import kernel
 from tonewire.pipeline.batch import pack
-from tonewire.pipeline.classify import SCALE, WEIGHTS
 from tonewire.pipeline.compiling import pinned
 from tonewire.pipeline.json_writer import make_pieces
 from tonewire.pipeline.mentions import judge_aspects
 from tonewire.pipeline.records import MAX_PHRASES, MENTION, PHRASE, VERDICT
-from tonewire.pipeline.table import build_table
+from tonewire.pipeline.table import build_table, contents
 from tonewire.verdicts import Mentions, Verdicts
 
 BUNDLED = Path(__file__).parent / "data" / "default.model"
@@ -31,13 +31,18 @@ class Model:
     def __init__(self, parameters: Parameters, digest: bytes | None = None) -> None:
         self.labels: tuple[str, ...] = parameters.header.labels
         self.id = f"{parameters.header.name}-{(digest or model_file.digest_of(parameters)).hex()[:8]}"
+        self.header = parameters.header
         self.tables = _lay_out(parameters)
-        # The tables hold the same numbers, and a second copy of them would be a third of a model's memory.
-        features = self.tables.features
-        keys, numbers = features.keys[:-1, 0], features.rows[:-1]
-        scales, weights = numbers[:, SCALE], numbers[:, WEIGHTS : WEIGHTS + len(self.labels)]
-        self.parameters = replace(parameters, keys=keys, scales=scales, weights=weights)
+        self._arrays = {name: getattr(parameters, name) for name in ("counts", "words", "word_odds")}
         self._pieces = make_pieces(self.id, self.labels)
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """Read back from the tables, so that a model that only labels holds its numbers once."""
+        keys, numbers = contents(self.tables.features)
+        return Parameters(
+            self.header, keys, numbers[:, 0], numbers[:, 1 : 1 + len(self.labels)], **self._arrays
+        )
 
     def predict(self, texts: Sequence[str], aspects: Aspects | None = None) -> Verdicts:
         """A verdict on each text. Raises `TonewireError` if one is longer than `limits.MAX_TEXT_BYTES`."""
@@ -47,12 +52,14 @@ class Model:
         phrases = np.empty((count, MAX_PHRASES), PHRASE)
         _predict(*batch, self.tables, records, scores, phrases)
         if aspects is None:
-            return Verdicts(self.labels, scores, batch, self._pieces, records, phrases, None)
+            return Verdicts(
+                self.labels, scores, batch.data, batch.offsets, self._pieces, records, phrases, None
+            )
         mentions = np.zeros((count, len(aspects.names)), MENTION)
         found = Mentions(aspects, mentions, np.zeros((*mentions.shape, len(self.labels)), np.float32))
-        terms = aspects.terms_for(self.parameters.header.pipeline)
+        terms = aspects.terms_for(self.header.pipeline)
         judge_aspects(*batch, self.tables, terms, records, found.records, found.scores)
-        return Verdicts(self.labels, scores, batch, self._pieces, records, phrases, found)
+        return Verdicts(self.labels, scores, batch.data, batch.offsets, self._pieces, records, phrases, found)
 
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(self.parameters, Path(path))
@@ -74,8 +81,9 @@ def _lay_out(parameters: Parameters) -> kernel.Tables:
         header.pipeline,
         negative=names.index("negative") if is_polar else -1,
         positive=names.index("positive") if is_polar else -1,
+        bias=np.pad(header.bias, (0, MAX_LABELS - len(header.bias))),
         **header.model_dump(include={"temperature", "norm_floor", "clear_pull", "unknown_word"}),
     )
-    features = build_table(parameters.keys, np.column_stack([parameters.scales, parameters.weights]))
-    words = build_table(parameters.words, parameters.word_odds[:, None])
-    return kernel.Tables(config, np.array(header.bias), features, words)
+    features = build_table(parameters.keys, parameters.scales, *parameters.weights.T)
+    words = build_table(parameters.words, parameters.word_odds)
+    return kernel.Tables(config, features, words)

@@ -71,3 +71,12 @@ class Parameters:
 
 
 ARRAY_NAMES = tuple(member.name for member in fields(Parameters)[1:])
+
+
+def positions(keys: Array, wanted: Array) -> Array:
+    """Where each wanted hash is among the ascending keys, or -1."""
+    # A search in ascending order stays in the processor's cache.
+    order = np.argsort(wanted)
+    found = np.empty(len(wanted), np.int64)
+    found[order] = np.searchsorted(keys, wanted[order]).clip(max=len(keys) - 1)
+    return np.where(keys[found] == wanted, found, -1)

@@ -7,7 +7,6 @@ from typing import NamedTuple, overload
 import numpy as np
 
 from tonewire.aspects import Aspects
-from tonewire.pipeline.batch import Batch
 from tonewire.pipeline.json_writer import Pieces, quoted, write_json
 from tonewire.pipeline.records import MENTION, REASONS, Array
 
@@ -68,7 +67,8 @@ class Verdicts(Sequence[Verdict]):
     labels: tuple[str, ...]
     scores: Array
     """A row of probabilities for each text, in the order of `labels`. Zeros for an abstention."""
-    _batch: Batch
+    _texts: bytes
+    _offsets: Array
     _pieces: Pieces
     _records: Array
     _phrases: Array
@@ -107,10 +107,9 @@ class Verdicts(Sequence[Verdict]):
 
     def to_json(self) -> list[bytes]:
         """For each text, the members of a JSON object without its braces. Numbers have four decimals."""
-        data, offsets, _ = self._batch
         names = self._mentions.aspects.pieces if self._mentions else _NO_NAMES
         results = self._records, self.scores, self._phrases, self._mention_records()
-        lines = write_json(data, offsets, self._pieces, names, *results)
+        lines = write_json(self._texts, self._offsets, self._pieces, names, *results)
         return lines.tobytes().split(b"\n")[:-1]
 
     def __len__(self) -> int:
@@ -131,7 +130,7 @@ class Verdicts(Sequence[Verdict]):
         confidence, label, _, _, phrases, reason, mixed = self._records.item(row)
         if reason:
             return Verdict(None, None, False, {}, (), REASONS[reason])
-        text = self._batch.data[self._batch.offsets[row] : self._batch.offsets[row + 1]]
+        text = self._texts[self._offsets[row] : self._offsets[row + 1]]
         evidence = []
         for start, end, weight in self._phrases[row, :phrases].tolist():
             phrase, start, end = _span(text, start, end)

@@ -9,12 +9,14 @@ import numpy as np
 from tonewire.errors import TonewireError
 from tonewire.limits import MAX_TEXT_BYTES
 from tonewire.pipeline.records import Array
+from tonewire.pipeline.workspace import workspace_for
 
 
 class Batch(NamedTuple):
     data: bytes
     offsets: Array
-    longest: int
+    workspace: Array
+    """For this thread alone."""
 
 
 def pack(texts: Sequence[str]) -> Batch:
@@ -31,6 +33,5 @@ def pack(texts: Sequence[str]) -> Batch:
         raise TonewireError(
             f"text {sizes.index(longest) + 1} has {longest:,} bytes, and the limit is {MAX_TEXT_BYTES:,}"
         )
-    return Batch(
-        b"".join(encoded), np.fromiter(accumulate(sizes, initial=0), np.int64, len(sizes) + 1), longest
-    )
+    offsets = np.fromiter(accumulate(sizes, initial=0), np.int64, len(sizes) + 1)
+    return Batch(b"".join(encoded), offsets, workspace_for(longest))

@@ -4,69 +4,90 @@ import math
 
 import numpy as np
 
-from tonewire.pipeline.compiling import inline, stage
+from tonewire.pipeline.compiling import inline, stage, summing
 from tonewire.pipeline.records import Array, Record
 from tonewire.pipeline.table import FIRST_VALUE, Table, confirm, expect, locate
+from tonewire.pipeline.workspace import ROOM, padded
 
 SCALE = FIRST_VALUE
 WEIGHTS = FIRST_VALUE + 1
 
 
 @stage
-def keep_known(features: Array, table: Table) -> int:
-    """Moves the features that the model knows to the front, in order, and returns their number."""
-    # The rows are larger than the processor's caches. Asked for together, they arrive together.
-    for index in range(len(features)):
-        features[index]["row"] = row = locate(table, features[index]["hash"])
-        expect(table, row)
-    known = 0
-    for index in range(len(features)):
-        row = confirm(table, features[index]["hash"], features[index]["row"])
-        features[np.uint64(known)] = features[index]
-        features[np.uint64(known)]["row"] = row
-        known += row >= 0
-    return known
+def look_up(work: Record, count: int, table: Table) -> None:
+    """The rows are larger than the processor's caches. Asked for together, they arrive together."""
+    for token in range(count):
+        for lane in range(4):
+            place = lane * ROOM + token
+            work["row"][place] = row = locate(table, work["key"][place])
+            expect(table, row)
 
 
 @stage
-def add_up(features: Array, rows: Array, config: Record, sums: Array) -> float:
+def fetch(work: Record, count: int, table: Table, first: int, second: int, third: int) -> None:
+    """Each feature's scale, and its weights for these labels. They are zeros for an unknown feature."""
+    for token in range(count):
+        for lane in range(4):
+            place = lane * ROOM + token
+            work["row"][place] = row = confirm(table, work["key"][place], work["row"][place])
+            numbers = table.rows[row]
+            work["scale"][place] = numbers[SCALE]
+            work["weights"][0, place] = numbers[np.uint64(WEIGHTS + first)]
+            work["weights"][1, place] = numbers[np.uint64(WEIGHTS + second)]
+            work["weights"][2, place] = numbers[np.uint64(WEIGHTS + third)]
+
+
+@stage
+def add_up(work: Record, count: int, table: Table, config: Record, sums: Array) -> float:
     """Fills in a sum for each label, and returns the norm to divide it by."""
     square = 0.0
-    # Three labels at a time, so that the running sums stay in registers.
-    for start in range(0, len(sums), 3):
-        labels = start, min(start + 1, len(sums) - 1), min(start + 2, len(sums) - 1)
-        first = second = third = square = 0.0
-        for index in range(len(features)):
-            row = rows[features[index]["row"]]
-            value = features[index]["amount"] * row[SCALE]
-            square += square_gain(features[index], row[SCALE])
-            first += value * row[np.uint64(WEIGHTS + labels[0])]
-            second += value * row[np.uint64(WEIGHTS + labels[1])]
-            third += value * row[np.uint64(WEIGHTS + labels[2])]
-        sums[labels[0]], sums[labels[1]], sums[labels[2]] = first, second, third
+    for first in range(0, len(sums), 3):
+        second, third = min(first + 1, len(sums) - 1), min(first + 2, len(sums) - 1)
+        fetch(work, count, table, first, second, third)
+        sums[first], sums[second], sums[third], square = _sums(work, count)
     return norm_of(square, config)
 
 
+@summing
+def _sums(work: Record, count: int) -> tuple[float, float, float, float]:
+    first = second = third = square = 0.0
+    for token in range(padded(count)):
+        to_first = to_second = to_third = to_square = np.float32(0)
+        for lane in range(4):
+            place = lane * ROOM + token
+            value = work["amount"][place] * work["scale"][place]
+            to_first += value * work["weights"][0, place]
+            to_second += value * work["weights"][1, place]
+            to_third += value * work["weights"][2, place]
+            to_square += square_gain(work, place)
+        first, second, third, square = (
+            first + to_first,
+            second + to_second,
+            third + to_third,
+            square + to_square,
+        )
+    return first, second, third, square
+
+
 @inline
-def square_gain(feature: Record, scale: float) -> float:
+def square_gain(work: Record, place: int) -> float:
     """What this occurrence adds to the squared length of the vector."""
-    gain: float = (
-        feature["amount"] * (feature["total"] + feature["total"] - feature["amount"]) * scale * scale
-    )
+    amount, total, scale = work["amount"][place], work["total"][place], work["scale"][place]
+    gain: float = amount * (total + total - amount) * scale * scale
     return gain
 
 
-@stage
+@inline
 def norm_of(square: float, config: Record) -> float:
     return math.sqrt(square + config["norm_floor"]) if config["normalise"] else 1.0
 
 
 @stage
-def to_probabilities(sums: Array, norm: float, bias: Array, config: Record) -> int:
+def to_probabilities(sums: Array, norm: float, config: Record) -> int:
     """In place. Returns the likeliest label."""
     best = 0
     for label in range(len(sums)):
-        sums[label] = (bias[label] + sums[label] / norm) / config["temperature"]
+        sums[label] = (config["bias"][label] + sums[label] / norm) / config["temperature"]
         if sums[label] > sums[best]:
             best = label
     # Taking the greatest away keeps the longest text from underflowing.

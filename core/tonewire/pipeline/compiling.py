@@ -21,6 +21,12 @@ def stage(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
+def summing(function: Function) -> Function:
+    """A `stage` whose sums may be added up in any order, and so many terms at a time."""
+    options = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "nsz", "contract"}}
+    return cast(Function, register_jitable(**options)(function))
+
+
 def inline(function: Function) -> Function:
     """A `stage` that runs for every character or feature."""
     return cast(Function, register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))

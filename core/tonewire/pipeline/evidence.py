@@ -3,10 +3,12 @@
 import numpy as np
 
 from tonewire.pipeline.characters import clip
-from tonewire.pipeline.classify import SCALE, WEIGHTS, norm_of, square_gain
+from tonewire.pipeline.classify import fetch, norm_of, square_gain
 from tonewire.pipeline.compiling import inline, stage
 from tonewire.pipeline.records import MAX_PHRASES, PAUSE, Array, Record
 from tonewire.pipeline.roles import CONTRAST, NEGATOR, STOP_WORD
+from tonewire.pipeline.table import Table
+from tonewire.pipeline.workspace import ENDING, OPENING, PAIRS, SINGLES, STEMS, TRIPLES, padded
 
 MAX_PHRASE_BYTES = 120
 _MAX_PHRASE_TOKENS = 5
@@ -16,6 +18,7 @@ _JOINS = 0.3
 _WORTH_CITING = 0.15
 # In a mixed review, the weaker side has at least this share of the stronger side's pull.
 _BALANCE = 0.2
+_HALF, _THIRD = np.float32(1 / 2), np.float32(1 / 3)
 
 
 @stage
@@ -31,117 +34,136 @@ def choose_axis(scores: Array, best: int, config: Record) -> tuple[int, int]:
 
 
 @stage
-def share_out(features: Array, rows: Array, up: int, down: int, starting: Array, tokens: Array) -> None:
-    """An n-gram's pull goes to its tokens in equal parts, so the tokens' pulls add up to the whole.
+def share_out(work: Record, count: int, table: Table, labels: int, up: int, down: int) -> None:
+    """An n-gram's pull goes to its tokens in equal parts, so the tokens' pulls add up to the whole."""
+    if labels > 3:
+        # `add_up` has left only the last three labels' weights.
+        fetch(work, count, table, up, down, down)
+        up, down = 0, 1
+    axis = _side(0, up, down), _side(1, up, down), _side(2, up, down)
+    opening, opening_square = _pull(work, OPENING, axis), square_gain(work, OPENING)
+    ending, ending_square = _pull(work, ENDING, axis), square_gain(work, ENDING)
+    work["amount"][OPENING] = work["amount"][ENDING] = 0
+    for token in range(padded(count)):
+        single, stem, pair, triple = SINGLES + token, STEMS + token, PAIRS + token, TRIPLES + token
+        work["pull"][token] = (
+            _pull(work, single, axis)
+            + _pull(work, stem, axis)
+            + _HALF * (_pull(work, pair, axis) + _pull(work, pair + 1, axis))
+            + _THIRD
+            * (_pull(work, triple, axis) + _pull(work, triple + 1, axis) + _pull(work, triple + 2, axis))
+        )
+        own = square_gain(work, single) + square_gain(work, stem)
+        work["square"][token] = own + square_gain(work, pair + 1) + square_gain(work, triple + 2)
+    work["pull"][0] += opening
+    work["square"][0] += opening_square
+    work["pull"][count - 1] += ending
+    work["square"][count - 1] += ending_square
 
-    `starting` has room for what starts at each token: its square, and the pulls of its 1-, 2- and 3-grams.
-    """
-    for index in range(4 * len(tokens)):
-        starting[index] = 0.0
-    for index in range(len(features)):
-        feature = features[index]
-        row, first = rows[feature["row"]], np.uint64(4 * feature["first"])
-        lean = row[np.uint64(WEIGHTS + up)] - row[np.uint64(WEIGHTS + down)]
-        starting[first] += square_gain(feature, row[SCALE])
-        starting[first + feature["length"]] += feature["amount"] * row[SCALE] * lean
-    from_last = from_before_last = 0.0
-    for index in range(len(tokens)):
-        half, third = starting[4 * index + 2] * (1 / 2), starting[4 * index + 3] * (1 / 3)
-        tokens[index]["square"] = starting[4 * index]
-        tokens[index]["pull"] = starting[4 * index + 1] + half + third + from_last
-        from_last, from_before_last = half + third + from_before_last, third
+
+@inline
+def _side(label: int, up: int, down: int) -> np.float32:
+    return np.float32(int(label == up) - int(label == down))
+
+
+@inline
+def _pull(work: Record, place: int, axis: tuple[np.float32, ...]) -> np.float32:
+    weights = work["weights"]
+    lean = axis[0] * weights[0, place] + axis[1] * weights[1, place] + axis[2] * weights[2, place]
+    pull: np.float32 = work["amount"][place] * work["scale"][place] * lean
+    return pull
 
 
 @stage
-def is_mixed(tokens: Array, config: Record) -> bool:
+def is_mixed(work: Record, count: int, config: Record) -> bool:
     """Whether one clause is clear praise and another a clear complaint, and neither is drowned out."""
+    if config["positive"] < 0:
+        return False
     praise = complaint = pull = square = 0.0
-    for index in range(len(tokens)):
+    for token in range(count):
         # `but` itself leans negative, and says nothing about the clause that it opens.
-        pull += tokens[index]["pull"] if tokens[index]["role"] < CONTRAST else 0.0
-        square += tokens[index]["square"]
-        if index + 1 == len(tokens) or tokens[index + 1]["clause"] != tokens[index]["clause"]:
+        pull += work["pull"][token] if work["role"][token] < CONTRAST else 0.0
+        square += work["square"][token]
+        if token + 1 == count or work["clause"][token + 1] != work["clause"][token]:
             alone = pull / (norm_of(square, config) * config["temperature"])
-            if abs(alone) >= config["clear_pull"]:
-                praise, complaint = praise + max(alone, 0.0), complaint + max(-alone, 0.0)
+            alone *= abs(alone) >= config["clear_pull"]
+            praise, complaint = praise + max(alone, 0.0), complaint + max(-alone, 0.0)
             pull = square = 0.0
-    return config["positive"] >= 0 and min(praise, complaint) > _BALANCE * max(praise, complaint)
+    return min(praise, complaint) > _BALANCE * max(praise, complaint)
 
 
 @stage
-def cite(text: Array, tokens: Array, side: float, divisor: float, spare: Array, phrases: Array) -> int:
+def cite(text: Array, work: Record, count: int, side: float, divisor: float, phrases: Array) -> int:
     """Fills in the strongest phrases that pull to `side`, then those against. Returns their number.
 
     A cited token's `square` is set to -1, so that no two phrases overlap.
     """
-    count, candidates = 0, spare[: _shortlist(tokens, spare)]
+    cited, listed = 0, _shortlist(work, count)
     for sign in (side, -side):
-        opened = count
+        opened = cited
         for _ in range(_MAX_PHRASES_FOR if sign == side else MAX_PHRASES - _MAX_PHRASES_FOR):
-            peak = _strongest(tokens, candidates, sign)
+            peak = _strongest(work, listed, sign)
             if peak < 0:
                 break
-            first, last = _grow(tokens, peak, sign)
+            first, last = _grow(work, count, peak, sign)
             pull = 0.0
-            for index in range(first, last + 1):
-                pull += tokens[index]["pull"]
-                tokens[index]["square"] = -1.0
+            for token in range(first, last + 1):
+                pull += work["pull"][token]
+                work["square"][token] = -1.0
             if pull * sign > 0:
-                start = tokens[first]["start"]
-                end = clip(text, start, tokens[last]["end"], MAX_PHRASE_BYTES)
-                _insert(phrases, opened, count, start, end, pull / divisor)
-                count += 1
-    return count
+                start = work["start"][first]
+                end = clip(text, start, work["end"][last], MAX_PHRASE_BYTES)
+                _insert(phrases, opened, cited, start, end, pull / divisor)
+                cited += 1
+    return cited
 
 
 @inline
-def _shortlist(tokens: Array, candidates: Array) -> int:
+def _shortlist(work: Record, count: int) -> int:
     """Lists the tokens from which a phrase could grow, and returns their number."""
     greatest = np.float32(0)
-    for index in range(len(tokens)):
-        greatest = max(greatest, abs(tokens[index]["pull"]) * np.float32(_can_stand_alone(tokens[index])))
-    count = 0
-    for index in range(len(tokens)):
-        candidates[np.uint64(count)] = index
-        count += _can_stand_alone(tokens[index]) & (abs(tokens[index]["pull"]) > _WORTH_CITING * greatest)
-    return count
+    for token in range(count):
+        greatest = max(greatest, abs(work["pull"][token]) * np.float32(_can_stand_alone(work, token)))
+    listed = 0
+    for token in range(count):
+        work["shortlist"][np.uint64(listed)] = token
+        listed += _can_stand_alone(work, token) & (abs(work["pull"][token]) > _WORTH_CITING * greatest)
+    return listed
 
 
 @inline
-def _strongest(tokens: Array, candidates: Array, sign: float) -> int:
+def _strongest(work: Record, listed: int, sign: float) -> int:
     peak, greatest = -1, 0.0
-    for index in range(len(candidates)):
-        token = tokens[np.uint64(candidates[index])]
-        pull = token["pull"] * sign * (token["square"] >= 0)
-        peak, greatest = candidates[index] if pull > greatest else peak, max(pull, greatest)
+    for index in range(listed):
+        token = work["shortlist"][index]
+        pull = work["pull"][token] * sign * (work["square"][token] >= 0)
+        peak, greatest = token if pull > greatest else peak, max(pull, greatest)
     return peak
 
 
 @inline
-def _can_stand_alone(token: Record) -> bool:
-    return bool((token["kind"] < PAUSE) & (token["role"] != STOP_WORD) & (token["role"] < CONTRAST))
+def _can_stand_alone(work: Record, token: int) -> bool:
+    role = work["role"][token]
+    return bool((work["kind"][token] < PAUSE) & (role != STOP_WORD) & (role < CONTRAST))
 
 
 @stage
-def _grow(tokens: Array, peak: int, sign: float) -> tuple[int, int]:
+def _grow(work: Record, count: int, peak: int, sign: float) -> tuple[int, int]:
     """Takes in the neighbours that pull the same way, and keeps a negated word and its cue together."""
     first = last = peak
-    enough = _JOINS * tokens[peak]["pull"] * sign
+    roles, enough = work["role"], _JOINS * work["pull"][peak] * sign
     for step in (-1, 1):
-        index = peak + step
-        while 0 <= index < len(tokens) and max(last, index) - min(first, index) < _MAX_PHRASE_TOKENS:
-            token = tokens[index]
-            if token["square"] < 0 or token["clause"] != tokens[peak]["clause"]:
+        token = peak + step
+        while 0 <= token < count and max(last, token) - min(first, token) < _MAX_PHRASE_TOKENS:
+            if work["square"][token] < 0 or work["clause"][token] != work["clause"][peak]:
                 break
-            seeks_cue = step < 0 and tokens[first]["negated"]
-            completes = (
-                token["role"] == NEGATOR if seeks_cue else tokens[last]["role"] == NEGATOR and step > 0
-            )
-            if _can_stand_alone(token) and (completes or token["pull"] * sign >= enough):
-                first, last = min(first, index), max(last, index)
-            elif token["role"] != STOP_WORD and not seeks_cue:
+            seeks_cue = step < 0 and work["negated"][first] != 0
+            completes = roles[token] == NEGATOR if seeks_cue else roles[last] == NEGATOR and step > 0
+            if _can_stand_alone(work, token) and (completes or work["pull"][token] * sign >= enough):
+                first, last = min(first, token), max(last, token)
+            elif roles[token] != STOP_WORD and not seeks_cue:
                 break
-            index += step
+            token += step
     return first, last
 
 

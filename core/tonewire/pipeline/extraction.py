@@ -6,11 +6,34 @@ from typing import NamedTuple
 import numpy as np
 
 from tonewire.pipeline.batch import pack
-from tonewire.pipeline.compiling import entry_point
-from tonewire.pipeline.kernel import configure, make_scratch, read
-from tonewire.pipeline.records import FEATURE, FEATURES_PER_TOKEN, TOKEN, Array
+from tonewire.pipeline.compiling import entry_point, inline, stage
+from tonewire.pipeline.kernel import configure, read
+from tonewire.pipeline.records import Array, Record, record_of
 from tonewire.pipeline.settings import PipelineSettings
 from tonewire.pipeline.vectorise import list_features, tally
+from tonewire.pipeline.workspace import ENDING, OPENING, PAIRS, SINGLES, STEMS, TRIPLES
+
+TOKEN = record_of(
+    hash=np.int64,
+    start=np.int32,  # in bytes, from the start of its text
+    end=np.int32,
+    spelt_to=np.int32,
+    weight=np.float32,
+    kind=np.uint8,
+    negated=np.bool_,
+)
+
+# A feature's form.
+SINGLE, NGRAM, STEM, FIRST, LAST = range(5)
+
+FEATURE = record_of(
+    hash=np.int64,
+    amount=np.float32,  # what this occurrence adds to the feature's value
+    total=np.float32,  # the feature's value with this occurrence
+    first=np.uint32,  # token
+    length=np.uint8,  # tokens
+    form=np.uint8,
+)
 
 _CHUNK_CHARACTERS = 500_000
 
@@ -35,9 +58,10 @@ def extract(texts: Sequence[str], settings: PipelineSettings) -> Iterator[Extrac
         if size >= _CHUNK_CHARACTERS or end == len(texts):
             batch = pack(texts[start:end])
             room = len(batch.data) + end - start
-            tokens, features = np.empty(room, TOKEN), np.empty(FEATURES_PER_TOKEN * room, FEATURE)
+            tokens, features = np.empty(room, TOKEN), np.empty(4 * room, FEATURE)
             starts = np.zeros(end - start + 1, np.int64)
-            count, spelling = _extract(*batch, config, tokens, features, starts)
+            count = _extract(*batch, config, tokens, features, starts)
+            spelling = batch.workspace["spelling"][0, : batch.offsets[-1] - batch.offsets[-2]].copy()
             yield Extract(tokens[:count], features[: starts[-1]], starts, spelling)
             start, size = end, 0
 
@@ -49,24 +73,65 @@ def tokens_of(text: str, settings: PipelineSettings) -> tuple[Array, list[str]]:
     ['dont', 'go', 'irctc', 'app', 'is', 'so', 'sloow', ':(']
     """
     tokens, _, _, spelling = next(extract([text], settings))
-    spans = tokens[["spelt_from", "spelt_to"]].tolist()
+    spans = tokens[["start", "spelt_to"]].tolist()
     return tokens, ["".join(map(chr, spelling[start:end])) for start, end in spans]
 
 
 @entry_point
 def _extract(
-    data: bytes, offsets: Array, longest: int, config: Array, tokens: Array, features: Array, starts: Array
-) -> tuple[int, Array]:
-    texts = np.frombuffer(data, np.uint8)
-    scratch = make_scratch(longest)
-    count = 0
+    data: bytes,
+    offsets: Array,
+    workspace: Array,
+    config: Array,
+    tokens: Array,
+    features: Array,
+    starts: Array,
+) -> int:
+    texts, work = np.frombuffer(data, np.uint8), workspace[0]
+    kept = 0
     for row in range(len(offsets) - 1):
-        own = scratch.tokens[: read(texts[offsets[row] : offsets[row + 1]], config[0], scratch)]
-        for index in range(len(own)):
-            tokens[count + index] = own[index]
-        count += len(own)
-        starts[row + 1] = starts[row] + list_features(
-            own, scratch.spelling, config[0], features[starts[row] :]
+        count = read(texts[offsets[row] : offsets[row + 1]], config[0], work)
+        list_features(work, 0, count, config[0])
+        tally(work, count, config[0]["presence"])
+        _copy_tokens(work, count, tokens[kept:])
+        starts[row + 1] = starts[row] + _copy_features(work, count, features[starts[row] :])
+        kept += count
+    return kept
+
+
+@stage
+def _copy_tokens(work: Record, count: int, tokens: Array) -> None:
+    for at in range(count):
+        token = tokens[at]
+        token["hash"], token["kind"], token["negated"] = (
+            work["hash"][at],
+            work["kind"][at],
+            work["negated"][at],
         )
-        tally(features[starts[row] : starts[row + 1]], config[0]["presence"], scratch.seen)
-    return count, scratch.spelling
+        token["start"], token["end"] = work["start"][at], work["end"][at]
+        token["spelt_to"], token["weight"] = work["spelt_to"][at], work["weight"][at]
+
+
+@stage
+def _copy_features(work: Record, count: int, features: Array) -> int:
+    """Returns their number. The single tokens come first, in order."""
+    copied = 0
+    for lane, form, length in (
+        (SINGLES, SINGLE, 1),
+        (PAIRS, NGRAM, 2),
+        (TRIPLES, NGRAM, 3),
+        (STEMS, STEM, 1),
+    ):
+        for last in range(length - 1, count):
+            copied += _copy(work, lane + last, form, last + 1 - length, length, features[copied])
+    copied += _copy(work, OPENING, FIRST, 0, 1, features[copied])
+    return copied + _copy(work, ENDING, LAST, count - 1, 1, features[copied])
+
+
+@inline
+def _copy(work: Record, place: int, form: int, first: int, length: int, feature: Record) -> bool:
+    """Whether there is such a feature."""
+    feature["hash"], feature["amount"] = work["key"][place], work["amount"][place]
+    feature["total"], feature["first"], feature["length"] = work["total"][place], first, length
+    feature["form"] = form
+    return bool(feature["hash"])

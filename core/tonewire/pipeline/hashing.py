@@ -13,31 +13,32 @@ _ODD = 0x5851F42D4C957F2D
 _63_BITS = 0x7FFFFFFFFFFFFFFF
 
 
-def _scramble(value: int) -> int:
-    return value * _ODD
+def times(value: int, factor: int) -> int:
+    """Only the product's low 64 bits mean anything."""
+    return value * factor
 
 
-@overload(_scramble)
-def _compile_scramble(value):  # type: ignore[no-untyped-def]
+@overload(times)
+def _compile_times(value, factor):  # type: ignore[no-untyped-def]
     # The compiler assumes that a signed product never overflows.
-    return lambda value: np.int64(np.uint64(value) * np.uint64(_ODD))
+    return lambda value, factor: np.int64(np.uint64(value) * np.uint64(factor))
 
 
 @inline
 def extend(state: int, value: int) -> int:
-    return _scramble(state ^ value)
+    return times(state ^ value, _ODD)
 
 
 @inline
 def finish(state: int) -> int:
     """Never 0, which marks an empty slot."""
     state &= _63_BITS
-    return (_scramble(state ^ (state >> 31)) & _63_BITS) | 1
+    return (times(state ^ (state >> 31), _ODD) & _63_BITS) | 1
 
 
 @inline
 def join(left: int, right: int) -> int:
-    return finish(extend(_scramble(left), right))
+    return finish(extend(times(left, _ODD), right))
 
 
 def hash_of(spelling: str) -> int:

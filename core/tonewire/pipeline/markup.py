@@ -11,10 +11,9 @@ from tonewire.pipeline.characters import byte_at, is_ascii_digit, is_ascii_lette
 from tonewire.pipeline.compiling import stage
 from tonewire.pipeline.hashing import SEED, extend, finish, hash_of
 from tonewire.pipeline.records import Array
-from tonewire.pipeline.table import FIRST_VALUE, build_table, find
 
 _NAMED = {**name2codepoint, "apos": ord("'")}
-_ENTITIES = build_table(np.array([*map(hash_of, _NAMED)]), np.array([[code] for code in _NAMED.values()]))
+_ENTITIES = np.array([(hash_of(name), _NAMED[name]) for name in sorted(_NAMED, key=_NAMED.__getitem__)])
 _LONGEST_ENTITY = 10
 
 _BREAKING_TAGS = tuple(map(hash_of, ("br", "p", "div", "li", "tr", "h1", "h2", "h3")))
@@ -39,8 +38,9 @@ def entity(text: Array, at: int) -> tuple[int, int]:
             end += 1
     else:
         name, end = _name(text, end, 0)
-        row = find(_ENTITIES, name)
-        code = int(_ENTITIES.rows[row, FIRST_VALUE]) if row >= 0 else 0
+        for row in range(len(_ENTITIES) if byte_at(text, end) == ord(";") else 0):
+            if _ENTITIES[row, 0] == name:
+                return _ENTITIES[row, 1], end + 1
     if 0 < code <= 0x10FFFF and byte_at(text, end) == ord(";"):
         return code, end + 1
     return ord("&"), at + 1

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tonewire.pipeline.characters import clip
-from tonewire.pipeline.classify import add_up, to_probabilities
+from tonewire.pipeline.classify import to_probabilities
 from tonewire.pipeline.compiling import entry_point, stage
 from tonewire.pipeline.evidence import choose_axis
 from tonewire.pipeline.hashing import hash_of, join
-from tonewire.pipeline.kernel import Tables, known_features, make_scratch, read
-from tonewire.pipeline.records import FULL_STOP, PAUSE, Array, Scratch
+from tonewire.pipeline.kernel import Tables, read, score
+from tonewire.pipeline.records import FULL_STOP, PAUSE, Array, Record
 from tonewire.pipeline.roles import CONTRAST
-from tonewire.pipeline.table import Table, find
+from tonewire.pipeline.table import MISSING, Table, find
 
 MAX_TERM_TOKENS = 3
 MAX_CLAUSE_BYTES = 400
@@ -30,27 +30,27 @@ class Terms(NamedTuple):
 
 
 @stage
-def _term_at(tokens: Array, first: int, terms: Terms) -> tuple[int, int]:
+def _term_at(work: Record, count: int, first: int, terms: Terms) -> tuple[int, int]:
     """The aspects of the longest term that starts here, and the term's end."""
-    mask, end, key = 0, first + 1, tokens[first]["hash"]
-    for last in range(first, min(first + terms.longest, len(tokens))):
+    mask, end, key = 0, first + 1, work["hash"][first]
+    for last in range(first, min(first + terms.longest, count)):
         if last > first:
-            key = join(key, tokens[last]["hash"])
+            key = join(key, work["hash"][last])
         row = find(terms.table, key)
-        if row >= 0:
+        if row != MISSING:
             mask, end = terms.table.keys[row, 1], last + 1
     return mask, end
 
 
 @stage
-def _edge(tokens: Array, at: int, step: int, limit: int, mask: int, terms: Terms) -> int:
+def _edge(work: Record, count: int, at: int, step: int, limit: int, mask: int, terms: Terms) -> int:
     """The clause's last token in one direction. An `and` ends it too, where another aspect lies beyond."""
     before_and = -1
-    while at != limit and tokens[at + step]["clause"] == tokens[at]["clause"]:
-        if tokens[at + step]["hash"] == _AND and (step > 0 or before_and < 0):
+    while at != limit and work["clause"][at + step] == work["clause"][at]:
+        if work["hash"][at + step] == _AND and (step > 0 or before_and < 0):
             before_and = at
         at += step
-        found = _term_at(tokens, at, terms)[0]
+        found = _term_at(work, count, at, terms)[0]
         if found & mask:
             before_and = -1
         elif found and before_and >= 0:
@@ -59,55 +59,54 @@ def _edge(tokens: Array, at: int, step: int, limit: int, mask: int, terms: Terms
 
 
 @stage
-def _score(tokens: Array, tables: Tables, scratch: Scratch, scores: Array) -> tuple[int, float]:
+def _score(work: Record, first: int, last: int, tables: Tables, scores: Array) -> tuple[int, float]:
     """Returns the likeliest label, and the strength of the opinion."""
     config = tables.config[0]
-    features = scratch.features[: known_features(tokens, tables, scratch)]
-    norm = add_up(features, tables.features.rows, config, scores)
-    best = to_probabilities(scores, norm, tables.bias, config)
+    norm = score(work, first, last + 1 - first, tables.features, config, scores)
+    best = to_probabilities(scores, norm, config)
     up, down = choose_axis(scores, best, config)
-    prior = (tables.bias[up] - tables.bias[down]) / config["temperature"]
+    prior = (config["bias"][up] - config["bias"][down]) / config["temperature"]
     return best, abs(np.log((scores[up] + 1e-9) / (scores[down] + 1e-9)) - prior)
 
 
 @stage
-def _runs_on(tokens: Array, left: int) -> bool:
+def _runs_on(work: Record, left: int) -> bool:
     """Whether the thought goes on after this token, with no full stop or contrast."""
-    return bool(tokens[left]["kind"] != FULL_STOP and tokens[left + 1]["role"] < CONTRAST)
+    return bool(work["kind"][left] != FULL_STOP and work["role"][left + 1] < CONTRAST)
 
 
 @stage
 def _opinion(
-    tokens: Array,
+    work: Record,
+    count: int,
     start: int,
     end: int,
     mask: int,
     terms: Terms,
     tables: Tables,
-    scratch: Scratch,
     scores: Array,
 ) -> tuple[int, int, int, float]:
     """The first and last token of the clause around a term, its label and its strength.
 
     A clause with no opinion, as in `the food, sadly, was cold`, takes in what follows, then what precedes.
     """
-    lowest, highest = max(start - _REACH, 0), min(end + _REACH, len(tokens)) - 1
-    first = _edge(tokens, start, -1, lowest, mask, terms)
-    last = _edge(tokens, end - 1, 1, highest, mask, terms)
+    lowest, highest = max(start - _REACH, 0), min(end + _REACH, count) - 1
+    first = _edge(work, count, start, -1, lowest, mask, terms)
+    last = _edge(work, count, end - 1, 1, highest, mask, terms)
     while True:
         # Its punctuation and its contrast word belong to the sentence, and would sway a text so short.
         opens, closes = first, last
-        while opens < start and (tokens[opens]["kind"] >= PAUSE or tokens[opens]["role"] >= CONTRAST):
+        while opens < start and (work["kind"][opens] >= PAUSE or work["role"][opens] >= CONTRAST):
             opens += 1
-        while closes >= end and tokens[closes]["kind"] >= PAUSE:
+        while closes >= end and work["kind"][closes] >= PAUSE:
             closes -= 1
-        label, strength = _score(tokens[opens : closes + 1], tables, scratch, scores)
+        label, strength = _score(work, opens, closes, tables, scores)
         if strength >= tables.config[0]["clear_pull"]:
             break
-        if last < highest and _runs_on(tokens, last):
-            last = _edge(tokens, last + 1, 1, highest, -1, terms)
-        elif first > lowest and _runs_on(tokens, first - 1):
-            first = _edge(tokens, first - 1, -1, lowest, -1, terms)
+        if last < highest and _runs_on(work, last):
+            last = _edge(work, count, last + 1, 1, highest, -1, terms)
+        elif first > lowest and _runs_on(work, first - 1):
+            first = _edge(work, count, first - 1, -1, lowest, -1, terms)
         else:
             break
     return opens, closes, label, strength
@@ -117,7 +116,7 @@ def _opinion(
 def judge_aspects(
     data: bytes,
     offsets: Array,
-    longest: int,
+    workspace: Array,
     tables: Tables,
     terms: Terms,
     verdicts: Array,
@@ -126,28 +125,28 @@ def judge_aspects(
 ) -> None:
     """Where a review mentions an aspect several times, the strongest opinion stands."""
     texts = np.frombuffer(data, np.uint8)
-    scratch = make_scratch(longest)
-    scores = np.empty(len(tables.bias))
+    work = workspace[0]
+    scores = np.empty(mention_scores.shape[2])
     for row in range(len(verdicts)):
         for aspect in range(mentions.shape[1]):
             mentions[row, aspect]["label"] = -1
         if verdicts[row]["reason"]:
             continue
         text = texts[offsets[row] : offsets[row + 1]]
-        tokens = scratch.tokens[: read(text, tables.config[0], scratch)]
+        count = read(text, tables.config[0], work)
         end = judged = mentioned = 0
-        while end < len(tokens):
+        while end < count:
             start = end
-            mask, end = _term_at(tokens, start, terms)
+            mask, end = _term_at(work, count, start, terms)
             if not mask or (judged >= _MAX_MENTIONS and not mask & ~mentioned):
                 continue
             judged, mentioned = judged + 1, mentioned | mask
-            first, last, label, strength = _opinion(tokens, start, end, mask, terms, tables, scratch, scores)
+            first, last, label, strength = _opinion(work, count, start, end, mask, terms, tables, scores)
             for aspect in range(mentions.shape[1]):
                 mention = mentions[row, aspect]
                 if mask >> aspect & 1 and (mention["label"] < 0 or strength > mention["strength"]):
                     mention["label"], mention["confidence"] = label, scores[label]
-                    mention["strength"], mention["start"] = strength, tokens[first]["start"]
-                    mention["end"] = clip(text, mention["start"], tokens[last]["end"], MAX_CLAUSE_BYTES)
+                    mention["strength"], mention["start"] = strength, work["start"][first]
+                    mention["end"] = clip(text, mention["start"], work["end"][last], MAX_CLAUSE_BYTES)
                     for index in range(len(scores)):
                         mention_scores[row, aspect, index] = scores[index]

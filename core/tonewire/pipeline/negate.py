@@ -1,55 +1,64 @@
 """Stage 3: finds the clauses, marks what is negated, and weighs the two sides of a contrast."""
 
-from tonewire.pipeline.compiling import stage
-from tonewire.pipeline.records import FULL_STOP, PAUSE, WORD, Array, Record
+import numpy as np
+
+from tonewire.pipeline.compiling import inline, stage
+from tonewire.pipeline.records import FULL_STOP, PAUSE, WORD, Record
 from tonewire.pipeline.roles import CONCESSION, CONTRAST, NEGATOR, role_of
+from tonewire.pipeline.workspace import padded
 
-_OPENING_TOKENS = 40
-_FADING = 0.88
+_OPENING = 0.88 ** np.arange(40)
 
 
 @stage
-def mark_negation(tokens: Array, config: Record) -> None:
+def mark_negation(work: Record, count: int, config: Record) -> None:
     """A clause ends with its punctuation or before a contrast word, and so does the scope of a cue."""
-    clause = 0
-    in_scope = False
-    for index in range(len(tokens)):
-        token = tokens[index]
-        token["role"] = role = role_of(token["hash"])
-        if role >= CONTRAST:
-            clause, in_scope = clause + 1, False
-        token["clause"] = clause
-        token["negated"] = in_scope & (token["kind"] == WORD) & (role != NEGATOR)
-        in_scope |= (role == NEGATOR) & config["negation"]
-        if token["kind"] >= PAUSE:
-            clause, in_scope = clause + 1, False
+    clause, cued, negates = 0, -1, config["negation"]
+    for token in range(count):
+        kind, role = work["kind"][token], role_of(work["hash"][token])
+        clause += role >= CONTRAST
+        work["role"][token], work["clause"][token] = role, clause
+        work["negated"][token] = negates & (cued == clause) & (kind == WORD) & (role != NEGATOR)
+        cued = clause if role == NEGATOR else cued
+        clause += kind >= PAUSE
 
 
 @stage
-def weigh_clauses(tokens: Array, config: Record) -> None:
-    """In `A but B`, `although A, B` and `B although A`, A is conceded and B is stressed."""
+def weigh_clauses(work: Record, count: int, config: Record) -> None:
+    greatest = np.uint8(0)
+    for token in range(padded(count)):
+        work["weight"][token] = 1.0
+        greatest = max(greatest, work["role"][token] if token < count else np.uint8(0))
+    at = 0 if greatest >= CONTRAST else count
+    while at < count:
+        at = _weigh_sentence(work, at, count, config) if work["role"][np.uint64(at)] >= CONTRAST else at + 1
+
+
+@inline
+def _weigh_sentence(work: Record, contrast: int, count: int, config: Record) -> int:
+    """In `A but B`, `although A, B` and `B although A`, A is conceded and B is stressed. Returns its end."""
     conceded, stressed = config["conceded_weight"], config["stressed_weight"]
-    weight = 1.0
-    unsettled = 0  # the first token that a contrast word later in the sentence would weigh anew
-    in_concession = False
-    for index in range(len(tokens)):
-        token = tokens[index]
-        if token["role"] >= CONTRAST:
-            in_concession = token["role"] == CONCESSION
-            for earlier in range(unsettled, index):
-                tokens[earlier]["weight"] = stressed if in_concession else conceded
-            weight, unsettled = conceded if in_concession else stressed, index
-        token["weight"] = weight
-        if token["kind"] == FULL_STOP:
-            weight, unsettled, in_concession = 1.0, index + 1, False
-        elif token["kind"] == PAUSE and in_concession:
-            weight, unsettled, in_concession = stressed, index + 1, False
+    unsettled = contrast  # the first token that a contrast word later in the sentence would weigh anew
+    while unsettled and work["kind"][unsettled - 1] != FULL_STOP:
+        unsettled -= 1
+    weight, in_concession = stressed, False
+    for token in range(contrast, count):
+        if work["role"][token] >= CONTRAST:
+            in_concession = work["role"][token] == CONCESSION
+            for earlier in range(unsettled, token):
+                work["weight"][earlier] = stressed if in_concession else conceded
+            weight, unsettled = conceded if in_concession else stressed, token
+        work["weight"][token] = weight
+        if work["kind"][token] == FULL_STOP:
+            return token + 1
+        if in_concession and work["kind"][token] == PAUSE:
+            weight, unsettled, in_concession = stressed, token + 1, False
+    return count
 
 
 @stage
-def weigh_opening(tokens: Array, config: Record) -> None:
+def weigh_opening(work: Record, count: int, config: Record) -> None:
     """A review tends to open with its verdict, and a title comes first."""
     extra = config["opening_weight"] - 1.0
-    for index in range(min(len(tokens), _OPENING_TOKENS)):
-        tokens[index]["weight"] *= 1.0 + extra
-        extra *= _FADING
+    for token in range(min(padded(count), len(_OPENING))):
+        work["weight"][token] *= 1.0 + extra * _OPENING[token]

@@ -1,24 +1,18 @@
-"""Two processor instructions that Numba has no name for."""
+"""Processor instructions that Numba has no name for. They work only in compiled code, and check no bounds."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
-
-
-def count_bits(value: int) -> int:
-    return int(value).bit_count()
-
-
-@overload(count_bits)
-def _compile_count_bits(value):  # type: ignore[no-untyped-def]
-    return lambda value: _population(value)
+from numba.extending import intrinsic
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _population(_context: Any, value: Any) -> Any:
-    return types.int64(types.int64), lambda _target, builder, _signature, values: builder.ctpop(values[0])
+def trailing_zeros(_context: Any, value: Any) -> Any:
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

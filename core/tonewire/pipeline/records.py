@@ -1,59 +1,31 @@
-"""The records that the stages hand to each other."""
+"""The records that go into the kernel and come out of it."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tonewire.limits import MAX_LABELS
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
 
 
-def _record(**fields: Any) -> np.dtype[np.void]:
+def record_of(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
 # A token's kind.
 WORD, NUMBER, SYMBOL, PAUSE, FULL_STOP = range(5)
 
-TOKEN = _record(
-    hash=np.int64,
-    start=np.int32,  # in the batch's text, counted from the start of the review
-    end=np.int32,
-    spelt_from=np.int32,  # in the cleaned spelling
-    spelt_to=np.int32,
-    clause=np.int32,
-    weight=np.float32,
-    pull=np.float32,  # its share of the score, along the axis of the evidence
-    square=np.float32,  # its share of the squared norm
-    kind=np.uint8,
-    role=np.uint8,
-    negated=np.bool_,
-)
-
-# A feature's form.
-SINGLE, NGRAM, STEM, OPENING, ENDING = range(5)
-
-FEATURE = _record(
-    hash=np.int64,
-    amount=np.float32,  # what this occurrence adds to the feature's value
-    total=np.float32,  # the feature's value with this occurrence
-    first=np.uint32,  # token
-    row=np.uint32,  # in the model's table
-    length=np.uint8,  # tokens
-    form=np.uint8,
-)
-# Three n-grams and a stem. A text has room for one more token, for its two edges.
-FEATURES_PER_TOKEN = 4
-
 MAX_PHRASES = 5
-PHRASE = _record(start=np.int32, end=np.int32, weight=np.float32)
+PHRASE = record_of(start=np.int32, end=np.int32, weight=np.float32)
 
 # Why a model abstains; 0 where it does not.
 NO_TEXT, NO_KNOWN_WORDS, UNSUPPORTED_LANGUAGE = 1, 2, 3
 REASONS = (None, "no_text", "no_known_words", "unsupported_language")
 
-VERDICT = _record(
+VERDICT = record_of(
     confidence=np.float64,
     label=np.int32,
     words=np.int32,
@@ -63,9 +35,9 @@ VERDICT = _record(
     mixed=np.bool_,
 )
 
-MENTION = _record(confidence=np.float64, label=np.int32, start=np.int32, end=np.int32, strength=np.float32)
+MENTION = record_of(confidence=np.float64, label=np.int32, start=np.int32, end=np.int32, strength=np.float32)
 
-CONFIG = _record(
+CONFIG = record_of(
     lowercase=np.bool_,
     punctuation=np.bool_,
     drop_stop_words=np.bool_,
@@ -84,14 +56,5 @@ CONFIG = _record(
     norm_floor=np.float64,
     clear_pull=np.float64,
     unknown_word=np.float64,
+    bias=(np.float64, MAX_LABELS),
 )
-
-
-class Scratch(NamedTuple):
-    """Working memory for one review at a time."""
-
-    spelling: Array
-    tokens: Array
-    features: Array
-    seen: Array
-    starting: Array

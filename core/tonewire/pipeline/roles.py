@@ -1,9 +1,11 @@
 """The English words that are negation cues, contrast words or stop words, as the tokeniser spells them."""
 
+from itertools import count
+
 import numpy as np
 
 from tonewire.pipeline.compiling import inline
-from tonewire.pipeline.hashing import hash_of
+from tonewire.pipeline.hashing import hash_of, times
 
 PLAIN, STOP_WORD, NEGATOR, CONTRAST, CONCESSION = range(5)
 
@@ -18,20 +20,29 @@ WORDS = {
         from with as into about and or if then than there here which who whom what when where also""",
 }
 
-_SLOTS = 4096
-_KEYS, _ROLES = np.zeros(_SLOTS + 16, np.int64), np.zeros(_SLOTS + 16, np.uint8)
-for _role, _words in WORDS.items():
-    # A model may keep case.
-    for _word in dict.fromkeys(f"{_words} {_words.title()} {_words.upper()}".split()):
-        _slot = hash_of(_word) >> 51
-        _slot += int(np.argmin(_KEYS[_slot:]))
-        _KEYS[_slot], _ROLES[_slot] = hash_of(_word), _role
+# A model may keep case.
+_BY_HASH = {
+    hash_of(word): role
+    for role, words in WORDS.items()
+    for word in f"{words} {words.title()} {words.upper()}".split()
+}
+_SLOTS = 1 << 14
+
+
+@inline
+def _slot(word: int, factor: int) -> int:
+    return times(word, factor) >> 49 & (_SLOTS - 1)
+
+
+# The first factor that gives each word a slot of its own.
+_FACTOR = next(n for n in count(1, 2) if len({_slot(word, n) for word in _BY_HASH}) == len(_BY_HASH))
+_KEYS, _ROLES = np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.uint8)
+for _word, _role in _BY_HASH.items():
+    _KEYS[_slot(_word, _FACTOR)], _ROLES[_slot(_word, _FACTOR)] = _word, _role
 
 
 @inline
 def role_of(word: int) -> int:
-    slot = word >> 51
-    while (_KEYS[slot] != word) & (_KEYS[slot] != 0):
-        slot += 1
-    role: int = _ROLES[slot]
+    slot = np.uint64(_slot(word, _FACTOR))
+    role: int = _ROLES[slot] * (_KEYS[slot] == word)
     return role

@@ -5,21 +5,22 @@ changes nothing else.
 """
 
 from tonewire.pipeline.compiling import stage
-from tonewire.pipeline.records import PAUSE, Array, Record
+from tonewire.pipeline.records import PAUSE, Record
 from tonewire.pipeline.roles import STOP_WORD
+from tonewire.pipeline.workspace import move_token
 
 
 @stage
-def drop_unwanted(tokens: Array, config: Record) -> int:
+def drop_unwanted(work: Record, count: int, config: Record) -> int:
     """Moves the tokens that stay to the front, and returns their number."""
     if config["punctuation"] and not config["drop_stop_words"]:
-        return len(tokens)
+        return count
     kept = 0
-    for index in range(len(tokens)):
-        if tokens[index]["kind"] >= PAUSE and not config["punctuation"]:
+    for token in range(count):
+        if work["kind"][token] >= PAUSE and not config["punctuation"]:
             continue
-        if tokens[index]["role"] == STOP_WORD and config["drop_stop_words"]:
+        if work["role"][token] == STOP_WORD and config["drop_stop_words"]:
             continue
-        tokens[kept] = tokens[index]
+        move_token(work, token, kept)
         kept += 1
     return kept

@@ -1,88 +1,141 @@
-"""A read-only table from hashes to rows of numbers.
+"""A read-only table from hashes to rows of numbers, in which a search is one step and has no branch.
 
-The rows lie densely, in the order of their keys. A small directory with a bit for each key says where a row
-is, and turns nearly every unknown key away, without a branch and without touching the rows.
+It is a perfect hash. A few keys share a bucket, and each bucket has a pilot: a number, found by trial, that
+sends its keys to rows of their own.
 """
 
-from typing import Any, NamedTuple
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from tonewire.pipeline.compiling import inline
-from tonewire.pipeline.processor import count_bits, prefetch
+from tonewire.pipeline.compiling import entry_point, inline, stage
+from tonewire.pipeline.hashing import SEED, extend, times
+from tonewire.pipeline.processor import prefetch
 from tonewire.pipeline.records import Array
 
 FIRST_VALUE = 2
 """A row's numbers start at this column of `Table.rows`. The columns before it hold the key."""
 
-_KEYS_PER_ENTRY = 2
-_KEYS_AT_A_TIME = 50_000
+MISSING = 0
+"""The row of every key that the table lacks. Its numbers are zeros."""
+
+_KEYS_PER_BUCKET, _MOST_KEYS_IN_A_BUCKET = 3, 32
+_ROWS_PER_KEY = 1.1
+_PILOTS = 1 << 16
 
 
 class Table(NamedTuple):
-    directory: Array
-    """Each entry has the number of its first row in the high half, and a bit for each key in the low half."""
+    factor: int
+    pilots: Array
     keys: Array
-    """The rows as 64-bit integers, of which the first is the key."""
+    """The rows as 64-bit integers, of which the first is the key, or -1."""
     rows: Array
     """The same memory as float32."""
 
 
-def build_table(keys: Array, values: Array) -> Table:
-    # A model's keys are in order already, and copies of its arrays would stay in the process's memory.
-    if (keys[1:] < keys[:-1]).any():
-        keys, values = np.sort(keys), values[np.argsort(keys)]
-    directory = np.zeros(len(keys) // _KEYS_PER_ENTRY + 1, np.int64)
-    for start in range(0, len(keys), _KEYS_AT_A_TIME):
-        places = _place(keys[start : start + _KEYS_AT_A_TIME], len(directory))
-        np.bitwise_or.at(directory, places >> 5, 1 << (places & 31))
-        np.add.at(directory, places >> 5, 1 << 32)
-    # Each entry's number of keys gives way to the number of keys before it.
-    sizes = directory & ~0xFFFFFFFF
-    directory += sizes.cumsum() - 2 * sizes
-    # The last row ends every search.
-    table = np.zeros((len(keys) + 1, 1 + (values.shape[1] + 1) // 2), np.int64)
-    table[:-1, 0], table[-1, 0] = keys, np.iinfo(np.int64).max
-    table.view(np.float32)[:-1, FIRST_VALUE : FIRST_VALUE + values.shape[1]] = values
-    return Table(directory, table, table.view(np.float32))
+def build_table(keys: Array, *columns: Array) -> Table:
+    """The keys are positive and distinct. Each column has a number for each key."""
+    keys = np.require(keys, np.int64, "CW")
+    pilots = np.zeros(len(keys) // _KEYS_PER_BUCKET + 1, np.uint16)
+    rows = np.zeros((int(len(keys) * _ROWS_PER_KEY) + 16, 1 + (len(columns) + 1) // 2), np.int64)
+    places = np.empty(len(keys), np.uint32)
+    # Hashes spread evenly as they are. Keys that crowd a bucket are scrambled, one way after another.
+    for attempt in count():
+        table = Table(2 + attempt * SEED % 2**62, pilots, rows, rows.view(np.float32))
+        if _find_pilots(table, keys, places):
+            break
+    rows[:, 0] = -1
+    rows[places, 0] = keys
+    for index, column in enumerate(columns):
+        table.rows[places, FIRST_VALUE + index] = column
+    return table
+
+
+def contents(table: Table) -> tuple[Array, Array]:
+    """The keys, ascending, and their rows' numbers."""
+    used = np.flatnonzero(table.keys[:, 0] > 0)
+    used = used[np.argsort(table.keys[used, 0])]
+    return table.keys[used, 0], table.rows[used, FIRST_VALUE:]
 
 
 @inline
-def _place(key: Any, entries: int) -> Any:
-    """The key's entry and bit, as one number that grows with the key."""
-    return ((key >> 32) * entries) >> 26
+def _scaled(value: int, size: int) -> np.uint32:
+    return np.uint32(np.uint64(value >> 32 & 0xFFFFFFFF) * np.uint64(np.uint32(size)) >> np.uint64(32))
 
 
 @inline
-def locate(table: Table, key: int) -> int:
-    """The row at which to start looking. It is the last one for a key that cannot be there."""
-    place = _place(key, len(table.directory))
-    entry = table.directory[np.uint64(place >> 5)]
-    row = (entry >> 32) + count_bits(entry & ((1 << (place & 31)) - 1))
-    last = len(table.keys) - 1
-    return int(last + (row - last) * (entry >> (place & 31) & 1))
+def _bucket(table: Table, key: int) -> np.uint32:
+    return _scaled(times(key, table.factor), len(table.pilots))
 
 
 @inline
-def expect(table: Table, row: int) -> None:
+def _row(table: Table, key: int, pilot: int) -> np.uint32:
+    return _scaled(extend(times(pilot, SEED), key), len(table.keys))
+
+
+@inline
+def locate(table: Table, key: int) -> np.uint32:
+    """The one row in which the key can be."""
+    return _row(table, key, table.pilots[_bucket(table, key)])
+
+
+@inline
+def expect(table: Table, row: np.uint32) -> None:
     """Starts to fetch the row into the processor's cache."""
-    start = table.keys.ctypes.data + row * table.keys.strides[0]
+    start = table.keys.ctypes.data + np.int64(row) * table.keys.strides[0]
     prefetch(start)
     prefetch(start + table.keys.strides[0] - 1)
 
 
 @inline
-def confirm(table: Table, key: int, row: int) -> int:
-    """The key's row, or -1. It is further on only where two keys share a bit."""
-    # One step is common enough to be mispredicted as a branch. A second is rare.
-    row += table.keys[np.uint64(row), 0] < key
-    while table.keys[np.uint64(row), 0] < key:
-        row += 1
-    is_there = (table.keys[np.uint64(row), 0] == key) & (row + 1 < len(table.keys))
-    return int((row + 1) * is_there - 1)
+def confirm(table: Table, key: int, row: np.uint32) -> np.uint32:
+    return np.uint32(np.int64(row) & -np.int64(table.keys[row, 0] == key))
 
 
 @inline
-def find(table: Table, key: int) -> int:
-    """The key's row, or -1."""
+def find(table: Table, key: int) -> np.uint32:
+    """The key's row, or `MISSING`."""
     return confirm(table, key, locate(table, key))
+
+
+@entry_point
+def _find_pilots(table: Table, keys: Array, places: Array) -> bool:
+    """Fills in the pilots, and each key's row. The fullest buckets go first, while there is most room."""
+    sizes, heads = np.zeros(len(table.pilots), np.int32), np.zeros(len(table.pilots), np.uint32)
+    # For each key, the one before it in its bucket.
+    links, taken = np.empty(len(keys), np.uint32), np.zeros(len(table.keys), np.bool_)
+    taken[MISSING] = True
+    for index in range(len(keys)):
+        bucket = _bucket(table, keys[index])
+        links[index], heads[bucket] = heads[bucket], index
+        sizes[bucket] += 1
+        if sizes[bucket] > _MOST_KEYS_IN_A_BUCKET:
+            return False
+    for size in range(_MOST_KEYS_IN_A_BUCKET, 0, -1):
+        for each in range(len(sizes)):
+            if sizes[each] == size:
+                pilot = _seat(table, keys, links, heads[each], size, taken, places)
+                if pilot == _PILOTS:
+                    return False
+                table.pilots[each] = pilot
+    return True
+
+
+@stage
+def _seat(table: Table, keys: Array, links: Array, head: int, size: int, taken: Array, places: Array) -> int:
+    """Takes a row for each of a bucket's keys, and returns the pilot that does so, or `_PILOTS`."""
+    for pilot in range(_PILOTS):
+        seated, index = 0, head
+        while seated < size:
+            row = _row(table, keys[index], pilot)
+            if taken[row]:
+                break
+            taken[row], places[index] = True, row
+            seated, index = seated + 1, links[index]
+        if seated == size:
+            return pilot
+        index = head
+        for _ in range(seated):
+            taken[places[index]], index = False, links[index]
+    return _PILOTS

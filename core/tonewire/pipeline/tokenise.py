@@ -17,79 +17,140 @@ from tonewire.pipeline.characters import (
     decode,
     fold,
     is_ascii_digit,
+    is_ascii_letter,
 )
 from tonewire.pipeline.compiling import inline, stage
-from tonewire.pipeline.hashing import SEED, extend, finish
-from tonewire.pipeline.records import FULL_STOP, NUMBER, PAUSE, SYMBOL, WORD, Array
+from tonewire.pipeline.hashing import SEED, extend, finish, hash_of
+from tonewire.pipeline.processor import trailing_zeros
+from tonewire.pipeline.records import FULL_STOP, NUMBER, PAUSE, SYMBOL, WORD, Array, Record
+from tonewire.pipeline.workspace import padded
 
+STEM_LETTERS = 4
+_STEM = hash_of("STEM_")
 _URL = np.array([ord(character) for character in "<url>"])
+_PACKED_LETTERS = 8
+# Every ASCII letter has this bit.
+_LETTER_BITS = 0x4040404040404040
 
 
 @stage
-def tokenise(text: Array, lowercase: bool, spelling: Array, tokens: Array) -> int:
-    """Returns the number of tokens. Neither output is ever longer than the text."""
-    at = count = spelt = 0
+def tokenise(text: Array, lowercase: bool, work: Record) -> int:
+    """Returns the number of tokens. A token's spelling is never longer than its text."""
+    _find_letters(text, lowercase, work)
+    at = count = 0
     while at < len(text):
-        if text[at] == ord(" "):
-            at += 1
-            continue
-        code, end = _read(text, at)
-        if class_of(code) <= DIGIT:
-            kind = WORD if class_of(code) == LETTER else NUMBER
-            end, spelt_to, word = _word(text, at, lowercase, spelling, spelt)
-            if byte_at(text, end) in (ord(":"), ord(".")):
-                url_end = markup.url(text, end, word)
-                if url_end > end:
-                    for index in range(len(_URL)):
-                        spelling[spelt + index] = _URL[index]
-                    kind, end, spelt_to = SYMBOL, url_end, spelt + len(_URL)
-                    word = _hash(spelling, spelt, spelt_to)
+        packed, end = _plain_letters(work, at)
+        following = byte_at(text, end)
+        if following == ord(" "):
+            # With no letters before the space, the next token takes this place.
+            _put(work, count, WORD, at, end, end, packed)
+            at, count = end + 1, count + (end > at)
+        elif end > at and _ends_a_plain_word(following):
+            _put(work, count, WORD, at, end, end, packed)
+            at, count = end, count + 1
         else:
-            kind, end, spelt_to = _other(text, at, code, end, spelling, spelt)
-            word = _hash(spelling, spelt, spelt_to)
-        if kind >= PAUSE and count and tokens[count - 1]["hash"] == word:
-            tokens[count - 1]["end"] = end
-        elif spelt_to > spelt:
-            token = tokens[count]
-            token["hash"], token["kind"], token["start"], token["end"] = word, kind, at, end
-            token["spelt_from"], token["spelt_to"] = spelt, spelt_to
-            count, spelt = count + 1, spelt_to
-        at = end
+            end, count = _add_token(text, at, lowercase, work, count)
+            at = end + (byte_at(text, end) == ord(" "))
+    _hash_packed(work, count)
     return count
+
+
+@inline
+def _find_letters(text: Array, lowercase: bool, work: Record) -> None:
+    """Most words are plain ASCII and need no cleaning. The third letter of `sooo` is not plain."""
+    letters, case = work["letters"], np.uint8(0x20 if lowercase else 0)
+    for at in range(min(len(text), 2)):
+        letters[at] = text[at] | case if is_ascii_letter(text[at]) else 0
+    for at in range(len(text) - 2):
+        code = text[at + 2] | case
+        is_stretched = (code == text[at] | case) & (code == text[at + 1] | case)
+        letters[at + 2] = code if is_ascii_letter(code) & ~is_stretched else 0
+    letters[len(text)] = 0
+    for at in range(padded(len(text))):
+        work["spelling"][at] = letters[at]
+
+
+@inline
+def _plain_letters(work: Record, at: int) -> tuple[int, int]:
+    """The plain letters from here on as one number, or 0 for too many, and their end."""
+    packed = 0
+    for place in range(_PACKED_LETTERS):
+        packed |= np.int64(work["letters"][np.uint64(at + place)]) << 8 * place
+    gaps = ~packed & _LETTER_BITS
+    if gaps:
+        return packed & ((gaps ^ (gaps - 1)) >> 7), at + (trailing_zeros(gaps) >> 3)
+    end = at + _PACKED_LETTERS
+    while work["letters"][np.uint64(end)]:
+        end += 1
+    return packed if end == at + _PACKED_LETTERS else 0, end
+
+
+@inline
+def _ends_a_plain_word(following: int) -> bool:
+    """An entity may stand for a letter, and a colon may go on into a URL."""
+    is_doubtful = following >= 0x80 or following == ord("&") or following == ord(":")
+    return not is_doubtful and class_of(following) > APOSTROPHE
+
+
+@inline
+def _put(work: Record, count: int, kind: int, start: int, end: int, spelt_to: int, packed: int) -> None:
+    token = np.uint64(count)
+    work["kind"][token], work["start"][token], work["end"][token] = kind, start, end
+    work["spelt_to"][token], work["packed"][token] = spelt_to, packed
+    if not packed:
+        work["hash"][token] = _hash(SEED, work["spelling"], start, spelt_to)
+        has_stem = kind == WORD and spelt_to - start >= STEM_LETTERS
+        work["stem"][token] = _hash(_STEM, work["spelling"], start, start + STEM_LETTERS) if has_stem else 0
+
+
+@inline
+def _hash(state: int, spelling: Array, start: int, end: int) -> int:
+    for index in range(start, end):
+        state = extend(state, spelling[np.uint64(index)])
+    return finish(state)
+
+
+@inline
+def _hash_packed(work: Record, count: int) -> None:
+    """What `_hash` gives, for many words at once."""
+    for token in range(padded(count)):
+        packed, word, stem = work["packed"][token], SEED, _STEM
+        for place in range(_PACKED_LETTERS):
+            letter = packed >> 8 * place & 0xFF
+            word = extend(word, letter) if letter else word
+            stem = extend(stem, letter) if place < STEM_LETTERS else stem
+        stem = finish(stem) if packed >> 8 * (STEM_LETTERS - 1) else 0
+        work["hash"][token] = finish(word) if packed else work["hash"][token]
+        work["stem"][token] = stem if packed else work["stem"][token]
+
+
+@inline
+def _add_token(text: Array, at: int, lowercase: bool, work: Record, count: int) -> tuple[int, int]:
+    """Anything but a plain word. Returns its end, and the number of tokens with it."""
+    spelling = work["spelling"]
+    code, end = _read(text, at)
+    if class_of(code) <= DIGIT:
+        kind = WORD if class_of(code) == LETTER else NUMBER
+        end, spelt_to = _clean_word(text, at, lowercase, spelling, at)
+        if byte_at(text, end) == ord(":") or byte_at(text, end) == ord("."):
+            url_end = markup.url(text, end, _hash(SEED, spelling, at, spelt_to))
+            if url_end > end:
+                for index in range(len(_URL)):
+                    spelling[at + index] = _URL[index]
+                kind, end, spelt_to = SYMBOL, url_end, at + len(_URL)
+    else:
+        kind, end, spelt_to = _other(text, at, code, end, spelling, at)
+    _put(work, count, kind, at, end, spelt_to, 0)
+    last = np.uint64(max(count - 1, 0))
+    if kind >= PAUSE and count and work["kind"][last] == kind and work["hash"][last] == work["hash"][count]:
+        work["end"][last] = end
+        return end, count
+    return end, count + (spelt_to > at)
 
 
 @inline
 def _read(text: Array, at: int) -> tuple[int, int]:
     return markup.entity(text, at) if byte_at(text, at) == ord("&") else decode(text, at)
-
-
-@inline
-def _hash(spelling: Array, start: int, end: int) -> int:
-    state = SEED
-    for index in range(start, end):
-        state = extend(state, spelling[index])
-    return finish(state)
-
-
-@inline
-def _word(text: Array, at: int, lowercase: bool, spelling: Array, spelt: int) -> tuple[int, int, int]:
-    """Returns the end in the text, the end in the spelling, and the hash.
-
-    Most words are plain ASCII and need no cleaning, so they are hashed as they are read.
-    """
-    end, state = at, SEED
-    last = before_last = stretched = 0
-    while ord("a") <= byte_at(text, end) | 0x20 <= ord("z"):
-        code = byte_at(text, end) | (0x20 if lowercase else 0)
-        stretched |= (code == last) & (code == before_last)
-        spelling[np.uint64(spelt + end - at)] = code
-        state, before_last, last = extend(state, code), last, code
-        end += 1
-    following = byte_at(text, end)
-    if not stretched and following < 0x80 and following != ord("&") and class_of(following) > APOSTROPHE:
-        return end, spelt + end - at, finish(state)
-    end, spelt_to = _clean_word(text, at, lowercase, spelling, spelt)
-    return end, spelt_to, _hash(spelling, spelt, spelt_to)
 
 
 @stage
@@ -128,10 +189,10 @@ def _joins_digits(before: int, code: int, after: int) -> bool:
     return joins and is_ascii_digit(before) and is_ascii_digit(after)
 
 
-@stage
+@inline
 def _other(text: Array, at: int, code: int, end: int, spelling: Array, spelt: int) -> tuple[int, int, int]:
     """Whatever starts with no letter or digit. Returns its kind, its end, and the end of its spelling."""
-    if code in (ord(":"), ord(";"), ord("="), ord("<")):
+    if ord(":") <= code <= ord("="):
         eyes, mouth, face_end = markup.emoticon(text, end - 1 if end == at + 1 else len(text))
         if eyes:
             spelling[spelt], spelling[spelt + 1] = eyes, mouth

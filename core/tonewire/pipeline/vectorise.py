@@ -3,80 +3,70 @@
 import numpy as np
 
 from tonewire.pipeline.compiling import inline, stage
-from tonewire.pipeline.hashing import extend, finish, hash_of, join
-from tonewire.pipeline.records import ENDING, NGRAM, OPENING, SINGLE, STEM, WORD, Array, Record
+from tonewire.pipeline.hashing import hash_of, join
+from tonewire.pipeline.records import Record
+from tonewire.pipeline.workspace import ENDING, OPENING, PAIRS, PLACES, ROOM, SINGLES, STEMS, TRIPLES, padded
 
-STEM_LETTERS = 4
 STEM_WEIGHT = 0.5
-_NOT, _STEM, _EDGE = map(hash_of, ("NOT_", "STEM_", "EDGE_"))
+_NOT, _EDGE = map(hash_of, ("NOT_", "EDGE_"))
+# An empty slot of `seen` points here, where no feature is.
+_NOWHERE = PLACES - 1
 
 
 @stage
-def list_features(tokens: Array, spelling: Array, config: Record, features: Array) -> int:
-    """Returns their number. The single tokens come first, in order.
+def list_features(work: Record, first: int, count: int, config: Record) -> None:
+    """Of `count` tokens from `first` on. A feature takes the place and the weight of its last token.
 
     Only single tokens and stems carry the mark of negation: a longer n-gram has its own context.
     """
-    count = len(tokens)
-    for index in range(count):
-        token = tokens[index]
-        _put(features[index], SINGLE, _marked(token, token["hash"]), index, 1, token["weight"])
-    for first in range(len(tokens) - 1 if config["ngrams"] > 1 else 0):
-        pair = join(tokens[first]["hash"], tokens[first + 1]["hash"])
-        _put(features[count], NGRAM, pair, first, 2, tokens[first + 1]["weight"])
-        count += 1
-        if config["ngrams"] > 2 and first + 2 < len(tokens):
-            third = tokens[first + 2]
-            _put(features[count], NGRAM, join(pair, third["hash"]), first, 3, third["weight"])
-            count += 1
-    for index in range(len(tokens) if config["stems"] else 0):
-        token = tokens[index]
-        stem = _marked(token, _stem(token, spelling))
-        _put(features[count], STEM, stem, index, 1, STEM_WEIGHT * token["weight"])
-        count += (token["kind"] == WORD) & (token["spelt_to"] - token["spelt_from"] >= STEM_LETTERS)
-    if config["edges"] and len(tokens):
-        _put(features[count], OPENING, join(_EDGE, tokens[0]["hash"]), 0, 1, 1.0)
-        _put(features[count + 1], ENDING, join(tokens[-1]["hash"], _EDGE), len(tokens) - 1, 1, 1.0)
-        count += 2
-    return count
+    hashes, weights, first = work["hash"], work["weight"], max(first, 0)
+    stems = count if config["stems"] else 0
+    pairs = count - 1 if config["ngrams"] > 1 else 0
+    triples = count - 2 if config["ngrams"] > 2 else 0
+    for at in range(padded(count)):
+        token = np.uint64(first + at)
+        second, third = np.uint64(first + at + 1), np.uint64(first + at + 2)
+        negated, stem, pair = work["negated"][token], work["stem"][token], join(hashes[token], hashes[second])
+        _put(work, SINGLES + at, at < count, _marked(hashes[token], negated), weights[token])
+        weight = np.float32(STEM_WEIGHT) * weights[token]
+        _put(work, STEMS + at, (at < stems) & (stem != 0), _marked(stem, negated), weight)
+        _put(work, PAIRS + at + 1, at < pairs, pair, weights[second])
+        _put(work, TRIPLES + at + 2, at < triples, join(pair, hashes[third]), weights[third])
+    has_edges, one = config["edges"] & (count > 0), np.float32(1)
+    _put(work, OPENING, has_edges, join(_EDGE, hashes[first]), one)
+    _put(work, ENDING, has_edges, join(hashes[first + count - 1], _EDGE), one)
+    _put(work, TRIPLES + 1, False, 0, one)
 
 
 @inline
-def _marked(token: Record, key: int) -> int:
-    return join(_NOT, key) if token["negated"] else key
+def _marked(key: int, negated: bool) -> int:
+    return join(_NOT, key) if negated else key
 
 
 @inline
-def _stem(token: Record, spelling: Array) -> int:
-    """Of a shorter token it reads on into the spelling's spare room, and the caller drops the result."""
-    state = _STEM
-    for index in range(STEM_LETTERS):
-        state = extend(state, spelling[token["spelt_from"] + index])
-    return finish(state)
-
-
-@inline
-def _put(feature: Record, form: int, key: int, first: int, length: int, amount: float) -> None:
-    feature["hash"], feature["first"], feature["length"] = key, first, length
-    feature["amount"], feature["form"] = amount, form
+def _put(work: Record, place: int, exists: bool, key: int, amount: float) -> None:
+    work["key"][place] = key if exists else 0
+    work["amount"][place] = amount if exists else np.float32(0)
 
 
 @stage
-def tally(features: Array, presence: bool, seen: Array) -> None:
+def tally(work: Record, count: int, presence: bool) -> None:
     """Settles what each occurrence adds. Counts add up; presence is the greatest weight of any occurrence."""
-    size = 16
-    while size < 8 * len(features) and 2 * size <= len(seen):
+    keys, amounts, totals, seen = work["key"], work["amount"], work["total"], work["seen"]
+    size = 64
+    while size < 32 * count and size < len(seen):
         size *= 2
     for slot in range(size):
-        seen[np.uint64(slot)] = -1
-    for index in range(len(features)):
-        feature = features[index]
-        slot = (feature["hash"] >> 20) & (size - 1)
-        while seen[np.uint64(slot)] >= 0 and features[seen[np.uint64(slot)]]["hash"] != feature["hash"]:
-            slot = (slot + 1) & (size - 1)
-        feature["total"] = feature["amount"]
-        if seen[np.uint64(slot)] >= 0:
-            before = features[seen[np.uint64(slot)]]["total"]
-            feature["total"] = max(before, feature["amount"]) if presence else before + feature["amount"]
-            feature["amount"] = feature["total"] - before
-        seen[np.uint64(slot)] = index
+        seen[slot] = _NOWHERE
+    for token in range(count):
+        for lane in range(4):
+            place = lane * ROOM + token
+            # So one test ends the search at an earlier occurrence or at an empty slot, whichever comes.
+            keys[_NOWHERE] = key = keys[place]
+            slot = (key >> 20) & (size - 1)
+            while keys[seen[np.uint64(slot)]] != key:
+                slot = (slot + 1) & (size - 1)
+            before, amount = totals[seen[np.uint64(slot)]], amounts[place]
+            totals[place] = total = max(before, amount) if presence else before + amount
+            amounts[place] = total - before if presence else amount
+            seen[np.uint64(slot)] = place

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tonewire.parameters import Parameters
+from tonewire.parameters import Parameters, positions
 from tonewire.pipeline.records import Array
-from tonewire.training.features import positions
 from tonewire.training.linear import Linear
 
 

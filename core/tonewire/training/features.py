@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from tonewire.parameters import positions
 from tonewire.pipeline.extraction import Extract, extract
 from tonewire.pipeline.records import Array
 from tonewire.pipeline.settings import PipelineSettings
@@ -52,12 +53,3 @@ def vectorise(texts: Sequence[str], settings: PipelineSettings, keys: Array, on_
         chunk.sum_duplicates()
         rows.append(chunk.copy())
     return sparse.vstack(rows, format="csr")
-
-
-def positions(keys: Array, wanted: Array) -> Array:
-    """Where each wanted hash is among the ascending keys, or -1."""
-    # A search in ascending order stays in the processor's cache.
-    order = np.argsort(wanted)
-    found = np.empty(len(wanted), np.int64)
-    found[order] = np.searchsorted(keys, wanted[order]).clip(max=len(keys) - 1)
-    return np.where(keys[found] == wanted, found, -1)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tonewire.parameters import Parameters
+from tonewire.parameters import Parameters, positions
 from tonewire.pipeline.records import Array
-from tonewire.training.features import Matrix, positions, vocabulary
+from tonewire.training.features import Matrix, vocabulary
 from tonewire.training.linear import Examples, Linear
 
 

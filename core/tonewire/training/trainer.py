@@ -9,12 +9,12 @@ import numpy as np
 from tonewire.errors import TonewireError
 from tonewire.limits import MAX_LABELS
 from tonewire.model import Model
-from tonewire.parameters import Header, Parameters
+from tonewire.parameters import Header, Parameters, positions
 from tonewire.pipeline.records import Array
 from tonewire.training import Progress, adapt, lexicon, logistic, naive_bayes, nbsvm
 from tonewire.training.calibration import fit_temperature, held_out_folds
 from tonewire.training.earlier import carry_over
-from tonewire.training.features import OnStep, positions, vectorise, vocabulary
+from tonewire.training.features import OnStep, vectorise, vocabulary
 from tonewire.training.language import NO_CHECK, Language, learn_language, widen
 from tonewire.training.linear import Examples, Linear
 from tonewire.training.options import TrainingOptions
