@@ -7,7 +7,8 @@ from typing import NamedTuple, overload
 import numpy as np
 
 from tonewire.aspects import Aspects
-from tonewire.pipeline.json_writer import Pieces, quoted, write_json
+from tonewire.pipeline.json_writer import quoted, write_json
+from tonewire.pipeline.packed import Packed
 from tonewire.pipeline.records import MENTION, REASONS, Array
 
 _NO_NAMES = quoted([])
@@ -69,7 +70,7 @@ class Verdicts(Sequence[Verdict]):
     """A row of probabilities for each text, in the order of `labels`. Zeros for an abstention."""
     _texts: bytes
     _offsets: Array
-    _pieces: Pieces
+    _pieces: Packed
     _records: Array
     _phrases: Array
     _mentions: Mentions | None
@@ -107,10 +108,12 @@ class Verdicts(Sequence[Verdict]):
 
     def to_json(self) -> list[bytes]:
         """For each text, the members of a JSON object without its braces. Numbers have four decimals."""
+        return self.packed_json().parts()
+
+    def packed_json(self) -> Packed:
         names = self._mentions.aspects.pieces if self._mentions else _NO_NAMES
         results = self._records, self.scores, self._phrases, self._mention_records()
-        lines = write_json(self._texts, self._offsets, self._pieces, names, *results)
-        return lines.tobytes().split(b"\n")[:-1]
+        return write_json(self._texts, self._offsets, self._pieces, names, *results)
 
     def __len__(self) -> int:
         return len(self._records)

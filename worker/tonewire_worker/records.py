@@ -1,7 +1,10 @@
 """Kafka records as the rest of the worker sees them, whichever client read them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress, repeat
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple, Protocol, overload
 
 Header = tuple[str, bytes | None]
 
@@ -18,7 +21,7 @@ Offsets = dict[Partition, int]
 
 
 class Record(Protocol):
-    """A protocol, so that kafka-python's own records pass without being copied."""
+    """A protocol, which kafka-python's own records meet."""
 
     @property
     def topic(self) -> str: ...
@@ -46,6 +49,62 @@ class PlainRecord(NamedTuple):
     key: bytes | None
     value: bytes | None
     headers: Sequence[Header] | None = None
+
+
+@dataclass(slots=True)
+class Records(Sequence[Record]):
+    """Held by column, so that no object is made for an ordinary record, and no loop over them runs in Python."""
+
+    sources: list[Partition]
+    offsets: list[int]
+    timestamps: list[int]
+    keys: list[bytes | None]
+    values: list[bytes | None]
+    headers: list[Sequence[Header] | None]
+
+    @classmethod
+    def of(cls, records: Sequence[Record], source: Partition | None = None) -> "Records":
+        """`source` is that of them all, where the caller knows it."""
+        if isinstance(records, Records):
+            return records
+        sources = [source] * len(records) if source else [Partition(r.topic, r.partition) for r in records]
+        return cls(sources, *[list(map(field, records)) for field in _FIELDS])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Records"]) -> "Records":
+        whole = cls([], [], [], [], [], [])
+        for part in parts:
+            for column, more in zip(whole._columns(), part._columns(), strict=True):
+                column += more
+        return whole
+
+    def where(self, kept: Sequence[bool]) -> "Records":
+        return Records(*[list(compress(column, kept)) for column in self._columns()])
+
+    def _columns(self) -> tuple[list[Any], ...]:
+        return self.sources, self.offsets, self.timestamps, self.keys, self.values, self.headers
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __iter__(self) -> Iterator[Record]:
+        source = (map(itemgetter(part), self.sources) for part in (0, 1))
+        return map(tuple.__new__, repeat(PlainRecord), zip(*source, *self._columns()[1:], strict=True))
+
+    @overload
+    def __getitem__(self, index: int) -> Record: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Records": ...
+    def __getitem__(self, index: int | slice) -> "Record | Records":
+        fields: list[Any] = [column[index] for column in self._columns()]
+        return Records(*fields) if isinstance(index, slice) else PlainRecord(*fields[0], *fields[1:])
+
+
+_FIELDS = [*map(attrgetter, PlainRecord._fields[2:])]
+
+
+def position_of(record: Record) -> tuple[Partition, int]:
+    return Partition(record.topic, record.partition), record.offset
 
 
 # Key, value, headers and partition. With no partition, the key's murmur2 hash chooses, as in Java.

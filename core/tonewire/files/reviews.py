@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from tonewire.errors import TonewireError
 from tonewire.files.columns import NO_COLUMN, ROLES, Columns, Role
 from tonewire.files.formats import read_records
@@ -91,10 +89,6 @@ class ReviewBatch:
                 raise TonewireError(f"{self.where(index)}: {error}. It reads {value!r:.40}.") from None
         return ratings
 
-    def originals(self) -> list[bytes]:
-        """Each record, whole, as one line of JSON."""
-        return self.records.json or to_json_each(self.records.rows)
-
     def refuse_problems(self) -> None:
         if self.records.problems:
             raise TonewireError(self.first_problem())
@@ -128,13 +122,6 @@ class ReviewBatch:
                 )
                 values[index] = None
         return list(map(as_text, values))
-
-
-def to_json_each(values: list[Any]) -> list[bytes]:
-    try:
-        return list(map(orjson.dumps, values))
-    except orjson.JSONEncodeError:  # an integer beyond 64 bits, or a lone surrogate
-        return [json.dumps(value, separators=(",", ":")).encode() for value in values]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import numpy as np
 
 from tonewire.pipeline.compiling import inline, stage, summing
 from tonewire.pipeline.records import Array, Record
-from tonewire.pipeline.table import FIRST_VALUE, Table, confirm, expect, locate
+from tonewire.pipeline.table import FIRST_VALUE, Table, bucket_of, confirm, expect, row_of
 from tonewire.pipeline.workspace import ROOM, padded
 
 SCALE = FIRST_VALUE
@@ -16,11 +16,19 @@ WEIGHTS = FIRST_VALUE + 1
 @stage
 def look_up(work: Record, count: int, table: Table) -> None:
     """The rows are larger than the processor's caches. Asked for together, they arrive together."""
+    for token in range(padded(count)):
+        for lane in range(4):
+            work["row"][lane * ROOM + token] = bucket_of(table, work["key"][lane * ROOM + token])
     for token in range(count):
         for lane in range(4):
+            work["row"][lane * ROOM + token] = table.pilots[work["row"][lane * ROOM + token]]
+    for token in range(padded(count)):
+        for lane in range(4):
             place = lane * ROOM + token
-            work["row"][place] = row = locate(table, work["key"][place])
-            expect(table, row)
+            work["row"][place] = row_of(table, work["key"][place], work["row"][place])
+    for token in range(count):
+        for lane in range(4):
+            expect(table, work["row"][lane * ROOM + token])
 
 
 @stage

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,7 +11,12 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+@cache
+def _digest(folder: Path) -> str:
+    """Of the pipeline's files, and of those beside an entry point that lies elsewhere."""
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
 
 
 def stage(function: Function) -> Function:
@@ -35,7 +41,7 @@ def inline(function: Function) -> Function:
 def entry_point(function: Function) -> Function:
     """Compiled on first call, cached on disk, and run without the GIL."""
     # Numba checks only the function's own file for changes, and names its cache after the function.
-    function.__qualname__ += "_" + _SOURCES.hexdigest()[:12]
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     try:
         return cast(Function, numba.njit(function, nogil=True, cache=True))
     except RuntimeError:

@@ -18,6 +18,7 @@ _JOINS = 0.3
 _WORTH_CITING = 0.15
 # In a mixed review, the weaker side has at least this share of the stronger side's pull.
 _BALANCE = 0.2
+_PLACE = 0xFFFFFFFF
 _HALF, _THIRD = np.float32(1 / 2), np.float32(1 / 3)
 
 
@@ -98,18 +99,19 @@ def cite(text: Array, work: Record, count: int, side: float, divisor: float, phr
 
     A cited token's `square` is set to -1, so that no two phrases overlap.
     """
-    cited, listed = 0, _shortlist(work, count)
+    _rank(work, count)
+    cited, least = 0, _WORTH_CITING * max(_strongest(work, count, 1.0)[1], _strongest(work, count, -1.0)[1])
     for sign in (side, -side):
         opened = cited
         for _ in range(_MAX_PHRASES_FOR if sign == side else MAX_PHRASES - _MAX_PHRASES_FOR):
-            peak = _strongest(work, listed, sign)
-            if peak < 0:
+            peak, strength = _strongest(work, count, sign)
+            if strength <= least:
                 break
             first, last = _grow(work, count, peak, sign)
             pull = 0.0
             for token in range(first, last + 1):
                 pull += work["pull"][token]
-                work["square"][token] = -1.0
+                work["square"][token], work["rank"][token] = -1.0, 0
             if pull * sign > 0:
                 start = work["start"][first]
                 end = clip(text, start, work["end"][last], MAX_PHRASE_BYTES)
@@ -119,26 +121,25 @@ def cite(text: Array, work: Record, count: int, side: float, divisor: float, phr
 
 
 @inline
-def _shortlist(work: Record, count: int) -> int:
-    """Lists the tokens from which a phrase could grow, and returns their number."""
-    greatest = np.float32(0)
-    for token in range(count):
-        greatest = max(greatest, abs(work["pull"][token]) * np.float32(_can_stand_alone(work, token)))
-    listed = 0
-    for token in range(count):
-        work["shortlist"][np.uint64(listed)] = token
-        listed += _can_stand_alone(work, token) & (abs(work["pull"][token]) > _WORTH_CITING * greatest)
-    return listed
+def _rank(work: Record, count: int) -> None:
+    """Gives each token a whole number with the sign and the order of its pull, and its place at the end.
+
+    Then finding the strongest token is finding the greatest number, which takes no branch.
+    """
+    for token in range(padded(count)):
+        pull = work["pull"][token]
+        rank = np.int64(np.float32(abs(pull)).view(np.uint32)) << 32 | (_PLACE - token)
+        may_lead = (token < count) & _can_stand_alone(work, token)
+        work["rank"][token] = (rank if pull > 0 else -rank) if may_lead else 0
 
 
 @inline
-def _strongest(work: Record, listed: int, sign: float) -> int:
-    peak, greatest = -1, 0.0
-    for index in range(listed):
-        token = work["shortlist"][index]
-        pull = work["pull"][token] * sign * (work["square"][token] >= 0)
-        peak, greatest = token if pull > greatest else peak, max(pull, greatest)
-    return peak
+def _strongest(work: Record, count: int, sign: float) -> tuple[int, float]:
+    """The token that pulls hardest this way, and how hard."""
+    best, way = 0, int(sign)
+    for token in range(padded(count)):
+        best = max(best, work["rank"][token] if way > 0 else -work["rank"][token])
+    return _PLACE - (best & _PLACE), np.uint32(best >> 32).view(np.float32)
 
 
 @inline

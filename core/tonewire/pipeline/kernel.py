@@ -55,7 +55,7 @@ def read(text: Array, config: Record, work: Record) -> int:
     return drop_unwanted(work, count, config)
 
 
-@stage
+@inline
 def score(work: Record, first: int, count: int, table: Table, config: Record, sums: Array) -> float:
     """Stage 4 and the sums of stage 5, for `count` tokens from `first` on. Returns the norm."""
     list_features(work, first, count, config)

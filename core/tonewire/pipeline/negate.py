@@ -13,14 +13,17 @@ _OPENING = 0.88 ** np.arange(40)
 @stage
 def mark_negation(work: Record, count: int, config: Record) -> None:
     """A clause ends with its punctuation or before a contrast word, and so does the scope of a cue."""
-    clause, cued, negates = 0, -1, config["negation"]
+    for token in range(padded(count)):
+        work["role"][token] = role_of(work["hash"][token])
+    clause, cued, cue = 0, -1, NEGATOR if config["negation"] else -1
     for token in range(count):
-        kind, role = work["kind"][token], role_of(work["hash"][token])
+        kind, role = work["kind"][token], work["role"][token]
         clause += role >= CONTRAST
-        work["role"][token], work["clause"][token] = role, clause
-        work["negated"][token] = negates & (cued == clause) & (kind == WORD) & (role != NEGATOR)
-        cued = clause if role == NEGATOR else cued
+        work["clause"][token], work["negated"][token] = clause, cued == clause
+        cued = clause if role == cue else cued
         clause += kind >= PAUSE
+    for token in range(padded(count)):
+        work["negated"][token] &= (work["kind"][token] == WORD) & (work["role"][token] != NEGATOR)
 
 
 @stage

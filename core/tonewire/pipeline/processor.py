@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -25,3 +26,12 @@ def prefetch(_context: Any, address: Any) -> Any:
         builder.call(function, [builder.inttoptr(arguments[0], pointer), for_reading, keep_close, is_data])
 
     return types.void(types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_memory(_context: Any, target: Any, source: Any, size: Any) -> Any:
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        to, origin = (builder.inttoptr(address, ir.IntType(8).as_pointer()) for address in arguments[:2])
+        cgutils.raw_memcpy(builder, to, origin, arguments[2], 1)
+
+    return types.void(types.int64, types.int64, types.int64), generate

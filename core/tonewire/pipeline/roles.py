@@ -36,13 +36,12 @@ def _slot(word: int, factor: int) -> int:
 
 # The first factor that gives each word a slot of its own.
 _FACTOR = next(n for n in count(1, 2) if len({_slot(word, n) for word in _BY_HASH}) == len(_BY_HASH))
-_KEYS, _ROLES = np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.uint8)
-for _word, _role in _BY_HASH.items():
-    _KEYS[_slot(_word, _FACTOR)], _ROLES[_slot(_word, _FACTOR)] = _word, _role
+_TABLE = np.zeros(_SLOTS, np.int64)
+_TABLE[[_slot(word, _FACTOR) for word in _BY_HASH]] = [word + role for word, role in _BY_HASH.items()]
 
 
 @inline
 def role_of(word: int) -> int:
-    slot = np.uint64(_slot(word, _FACTOR))
-    role: int = _ROLES[slot] * (_KEYS[slot] == word)
-    return role
+    """A slot holds its word's hash plus its role, so one load gives both."""
+    role: int = _TABLE[np.uint64(_slot(word, _FACTOR))] - word
+    return role if np.uint64(role) <= np.uint64(CONCESSION) else PLAIN

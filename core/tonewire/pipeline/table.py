@@ -65,19 +65,19 @@ def _scaled(value: int, size: int) -> np.uint32:
 
 
 @inline
-def _bucket(table: Table, key: int) -> np.uint32:
+def bucket_of(table: Table, key: int) -> np.uint32:
     return _scaled(times(key, table.factor), len(table.pilots))
 
 
 @inline
-def _row(table: Table, key: int, pilot: int) -> np.uint32:
+def row_of(table: Table, key: int, pilot: int) -> np.uint32:
     return _scaled(extend(times(pilot, SEED), key), len(table.keys))
 
 
 @inline
 def locate(table: Table, key: int) -> np.uint32:
     """The one row in which the key can be."""
-    return _row(table, key, table.pilots[_bucket(table, key)])
+    return row_of(table, key, table.pilots[bucket_of(table, key)])
 
 
 @inline
@@ -107,7 +107,7 @@ def _find_pilots(table: Table, keys: Array, places: Array) -> bool:
     links, taken = np.empty(len(keys), np.uint32), np.zeros(len(table.keys), np.bool_)
     taken[MISSING] = True
     for index in range(len(keys)):
-        bucket = _bucket(table, keys[index])
+        bucket = bucket_of(table, keys[index])
         links[index], heads[bucket] = heads[bucket], index
         sizes[bucket] += 1
         if sizes[bucket] > _MOST_KEYS_IN_A_BUCKET:
@@ -128,7 +128,7 @@ def _seat(table: Table, keys: Array, links: Array, head: int, size: int, taken: 
     for pilot in range(_PILOTS):
         seated, index = 0, head
         while seated < size:
-            row = _row(table, keys[index], pilot)
+            row = row_of(table, keys[index], pilot)
             if taken[row]:
                 break
             taken[row], places[index] = True, row

@@ -13,7 +13,7 @@ _NOT, _EDGE = map(hash_of, ("NOT_", "EDGE_"))
 _NOWHERE = PLACES - 1
 
 
-@stage
+@inline
 def list_features(work: Record, first: int, count: int, config: Record) -> None:
     """Of `count` tokens from `first` on. A feature takes the place and the weight of its last token.
 

@@ -33,6 +33,7 @@ WORKSPACE = record_of(
     packed=(np.int64, ROOM),  # the letters of a short, plain word, and 0 for any other token
     hash=(np.int64, ROOM),
     stem=(np.int64, ROOM),  # 0 for none
+    rank=(np.int64, ROOM),  # among those from which a phrase of the evidence could grow
     start=(np.int32, ROOM),
     end=(np.int32, ROOM),
     spelt_to=(np.int32, ROOM),
@@ -40,7 +41,6 @@ WORKSPACE = record_of(
     weight=(np.float32, ROOM),
     pull=(np.float32, ROOM),  # its share of the score, along the axis of the evidence
     square=(np.float32, ROOM),  # its share of the squared norm
-    shortlist=(np.uint32, ROOM),
     # For each feature.
     key=(np.int64, PLACES),  # 0 where the token has no such feature
     amount=(np.float32, PLACES),  # what this occurrence adds to the feature's value
@@ -61,7 +61,8 @@ _KEPT_UP_TO_BYTES = 16_000
 @inline
 def padded(count: int) -> int:
     """How far a loop over so many tokens runs: in whole vectors, and past the two that an n-gram reaches."""
-    return (count + 9) & ~7
+    # The mask also shows the compiler that no index can be negative.
+    return (count + 9) & 0xFFFFF8
 
 
 @inline

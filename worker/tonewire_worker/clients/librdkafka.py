@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import groupby, repeat
+from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
@@ -24,7 +24,7 @@ from tonewire_worker.clients.connection import ConnectionSettings
 from tonewire_worker.clients.deadline import within
 from tonewire_worker.clients.librdkafka_config import common_config
 from tonewire_worker.errors import Outage
-from tonewire_worker.records import Header, Offsets, Outgoing, Partition, PlainRecord
+from tonewire_worker.records import Header, Offsets, Outgoing, Partition, Records
 
 # `close` tries an abort of its own and warns if that fails, which would break the log's format.
 warnings.filterwarnings("ignore", "Producer .* during close", RuntimeWarning)
@@ -78,23 +78,27 @@ def _headers(message: Message) -> Sequence[Header] | None:
         return None
 
 
-def _records(messages: list[Any]) -> list[Any]:
+def _runs(messages: list[Any]) -> Iterator[tuple[Partition, Records]]:
     """Column by column, which keeps the loop over the messages out of Python."""
+    topics, partitions = list(map(Message.topic, messages)), list(map(Message.partition, messages))
+    start = 0
+    for _, same_topic in groupby(topics):
+        for _, same_partition in groupby(partitions[start : start + len(list(same_topic))]):
+            run = messages[start : start + len(list(same_partition))]
+            source = Partition(topics[start], partitions[start])  # type: ignore[arg-type]
+            yield source, _records(source, run)
+            start += len(run)
+
+
+def _records(source: Partition, messages: list[Any]) -> Records:
     try:
         headers: list[Any] = list(map(Message.headers, messages))
     except _BAD_HEADER:
         headers = list(map(_headers, messages))
-    columns = zip(
-        map(Message.topic, messages),
-        map(Message.partition, messages),
-        map(Message.offset, messages),
-        map(itemgetter(1), map(Message.timestamp, messages)),
-        map(Message.key, messages),
-        map(Message.value, messages),
-        headers,
-        strict=True,
-    )
-    return list(map(tuple.__new__, repeat(PlainRecord), columns))
+    offsets: list[Any] = list(map(Message.offset, messages))
+    timestamps = list(map(itemgetter(1), map(Message.timestamp, messages)))
+    keys, values = list(map(Message.key, messages)), list(map(Message.value, messages))
+    return Records([source] * len(messages), offsets, timestamps, keys, values, headers)
 
 
 class _Consumer:
@@ -166,8 +170,7 @@ class _Consumer:
         if any(map(Message.error, messages)):
             messages = [message for message in messages if self._is_record(message)]
         moves, self._moves = self._moves, []
-        runs = groupby(_records(messages), itemgetter(0, 1))
-        return port.Polled(moves, [(Partition(*partition), list(run)) for partition, run in runs])
+        return port.Polled(moves, list(_runs(messages)))
 
     def _still_owned(self, messages: list[Message]) -> list[Message]:
         """`consume` serves a rebalance in the middle of its batch."""

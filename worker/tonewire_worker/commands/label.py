@@ -7,7 +7,7 @@ import orjson
 
 import tonewire
 from tonewire.errors import TonewireError
-from tonewire.files.reviews import ReviewBatch, read_batches, to_json_each
+from tonewire.files.reviews import ReviewBatch, read_batches
 from tonewire.files.stream import display_name
 from tonewire_worker.cli.aspect_options import AspectSettings
 from tonewire_worker.cli.file_options import TextFileSettings
@@ -45,19 +45,27 @@ def main(settings: Settings) -> int:
     return 0
 
 
-def labelled_lines(batch: ReviewBatch, model: "Model", aspects: "Aspects | None" = None) -> bytes:
-    verdicts = model.predict(batch.texts, aspects).to_json()
-    for index, problem in batch.records.problems.items():
-        abstention = orjson.loads(b"{%b}" % model.predict([""]).to_json()[0])
-        verdicts[index] = orjson.dumps(abstention | {"reason": "unreadable", "error": problem})[1:-1]
-    line = b'{"id":%b,%b,"source":{"' + batch.records.unit.encode() + b'":%d},"review":%b}\n'
-    parts = zip(to_json_each(batch.ids), verdicts, batch.records.numbers, batch.originals(), strict=True)
-    return b"".join(map(line.__mod__, parts))
+def labelled_lines(batch: ReviewBatch, model: "Model", aspects: "Aspects | None" = None) -> memoryview:
+    import numpy as np
+
+    from tonewire.pipeline.event_writer import Sources, each_as_json, write_events
+    from tonewire.pipeline.packed import Packed
+
+    records, verdicts = batch.records, model.predict(batch.texts, aspects).packed_json()
+    if records.problems:
+        members, abstention = verdicts.parts(), orjson.loads(b"{%b}" % model.predict([""]).to_json()[0])
+        for index, problem in records.problems.items():
+            members[index] = orjson.dumps(abstention | {"reason": "unreadable", "error": problem})[1:-1]
+        verdicts = Packed.of(members)
+    numbers = np.fromiter(records.numbers, np.int64, len(batch))
+    sources = Sources(Packed.of([f'"{records.unit}":'.encode()]), np.zeros_like(numbers), numbers)
+    reviews = Packed.of(records.json) if records.json else each_as_json(records.rows)
+    return write_events(each_as_json(batch.ids), verdicts, sources, reviews, lines=True).data.data
 
 
-def _write(lines: bytes) -> None:
+def _write(lines: bytes | memoryview) -> None:
     if sys.stdout.isatty():
-        lines = printable(lines.decode(), keep_lines=True).encode()
+        lines = printable(str(lines, "utf-8"), keep_lines=True).encode()
     try:
         sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()

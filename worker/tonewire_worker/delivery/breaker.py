@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tonewire_worker.records import Offsets, Partition, Record
+from tonewire_worker.records import Offsets, Record, position_of
 
 # One good record makes up for nine bad ones, so the count climbs only while over 90% are bad.
 _FORGIVEN_PER_GOOD_RECORD = 9
@@ -27,13 +27,13 @@ class Breaker:
         count, starts = self._count, Offsets()
         if not rejected:
             return max(0, count - _FORGIVEN_PER_GOOD_RECORD * len(records)), starts
-        bad = set(map(id, rejected))
+        bad = set(map(position_of, rejected))
         # A batch comes partition by partition, and the question is what the stream looks like of late.
         for record in sorted(records, key=lambda record: record.timestamp):
-            if id(record) in bad:
+            partition, offset = position = position_of(record)
+            if position in bad:
                 count += 1
-                partition = Partition(record.topic, record.partition)
-                starts[partition] = min(record.offset, starts.get(partition, record.offset))
+                starts[partition] = min(offset, starts.get(partition, offset))
             elif not (count := max(0, count - _FORGIVEN_PER_GOOD_RECORD)):
                 starts.clear()
         return count, starts

@@ -2,8 +2,9 @@
 
 import logging
 import time
+from bisect import bisect_left
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from tonewire_worker.clients.admin import Admin
 from tonewire_worker.clients.port import Consumer, Move
 from tonewire_worker.errors import Outage
 from tonewire_worker.observe.metrics import StreamMetrics
-from tonewire_worker.records import Offsets, Partition, Record
+from tonewire_worker.records import Offsets, Partition, Records
 
 log = logging.getLogger(__name__)
 
@@ -27,29 +28,30 @@ WEDGED_SECONDS = 30.0
 
 class _Run(NamedTuple):
     partition: Partition
-    records: Sequence[Record]
+    records: Records
     size: int
 
 
-def _runs(partition: Partition, records: Sequence[Record]) -> Iterator[_Run]:
-    size = sum([len(record.value or b"") for record in records])
+def _runs(partition: Partition, records: Records) -> Iterator[_Run]:
+    size = sum(map(len, filter(None, records.values)))
     if size <= _LARGE_BYTES * _POLL_RECORDS or len(records) == 1:
         yield _Run(partition, records, size)
     else:
-        for record in records:
-            yield from _runs(partition, [record])
+        for row in range(len(records)):
+            yield from _runs(partition, records[row : row + 1])
 
 
 @dataclass(frozen=True)
 class Batch:
-    records: list[Record]
+    records: Records
     offsets: Offsets
     """What to commit once the records are dealt with."""
     membership: object
 
     def before(self, limits: Offsets) -> "Batch":
         """The part of this batch that lies before the given offsets."""
-        records = [r for r in self.records if r.offset < limits.get(Partition(r.topic, r.partition), 1 << 63)]
+        positions = zip(self.records.sources, self.records.offsets, strict=True)
+        records = self.records.where([at < limits.get(partition, 1 << 63) for partition, at in positions])
         offsets = {partition: min(at, limits.get(partition, at)) for partition, at in self.offsets.items()}
         return Batch(records, offsets, self.membership)
 
@@ -159,9 +161,10 @@ class Intake:
         if moves:
             self._metrics.rebalances.inc()
         records = size = 0
-        for partition, run in runs:
-            self.positions[partition] = run[-1].offset + 1
-            self.timestamps.setdefault(partition, run[0].timestamp)
+        for partition, polled in runs:
+            run = Records.of(polled, partition)
+            self.positions[partition] = run.offsets[-1] + 1
+            self.timestamps.setdefault(partition, run.timestamps[0])
             fetched[partition] += len(run)
             records += len(run)
             for piece in _runs(partition, run):
@@ -232,17 +235,17 @@ class Intake:
         """The oldest held records, which stay held. None while there is nothing to commit, or no right to."""
         if self._membership is None:
             return None
-        records: list[Record] = []
-        size, waiting = 0, Offsets()
+        taken: list[Records] = []
+        count, size, waiting = 0, 0, Offsets()
         for run in self._held:
-            if waiting or len(records) >= self._batch_records or size >= MAX_BATCH_BYTES:
-                waiting.setdefault(run.partition, run.records[0].offset)
+            if waiting or count >= self._batch_records or size >= MAX_BATCH_BYTES:
+                waiting.setdefault(run.partition, run.records.offsets[0])
             else:
-                records += run.records
-                size += run.size
+                taken.append(run.records)
+                count, size = count + len(run.records), size + run.size
         # The position, not the last offset plus one, or lag would never reach 0 on a transactional input.
         offsets = {p: at for p, at in (self.positions | waiting).items() if at != self.committed.get(p)}
-        return Batch(records, offsets, self._membership) if offsets else None
+        return Batch(Records.joined(taken), offsets, self._membership) if offsets else None
 
     def release(self, committed: Offsets) -> None:
         """Lets go of the records before these offsets, which are committed."""
@@ -253,10 +256,10 @@ class Intake:
     def _uncommitted(self) -> Iterator[_Run]:
         for run in self._held:
             start = self.committed.get(run.partition, -1)
-            if run.records[-1].offset < start:
-                self.timestamps[run.partition] = run.records[-1].timestamp
-            elif run.records[0].offset < start:
-                yield from _runs(run.partition, [record for record in run.records if record.offset >= start])
+            if run.records.offsets[-1] < start:
+                self.timestamps[run.partition] = run.records.timestamps[-1]
+            elif run.records.offsets[0] < start:
+                yield from _runs(run.partition, run.records[bisect_left(run.records.offsets, start) :])
             else:
                 yield run
 

@@ -1,5 +1,6 @@
 """A review's id, which joins feedback to it."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, StrictInt, StrictStr, WithJsonSchema
@@ -31,4 +32,8 @@ def canonical(identity: Id) -> bytes:
     >>> canonical(17) == canonical("17")
     True
     """
-    return str(identity).encode()
+    return all_canonical([identity])[0]
+
+
+def all_canonical(ids: Iterable[Id]) -> list[bytes]:
+    return list(map(str.encode, map(str, ids)))

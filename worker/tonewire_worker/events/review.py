@@ -1,9 +1,11 @@
 """Reads a review from a record."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
-from itertools import islice
-from typing import Annotated, Any, Literal
+from itertools import compress, islice, repeat
+from operator import contains
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field, StrictStr, ValidationError
 from typing_extensions import TypedDict
@@ -11,24 +13,25 @@ from typing_extensions import TypedDict
 from tonewire.files.columns import Columns
 from tonewire.files.values import as_rating
 from tonewire.limits import MAX_TEXT_BYTES
+from tonewire.pipeline.packed import Packed
 from tonewire.ratings import RatingError, label_for_rating
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
+from tonewire_worker.events.columns import Result, each, rows_without
 from tonewire_worker.events.decoder import Decoder, require_size
 from tonewire_worker.events.envelopes import Tombstone, changed_row, is_change
 from tonewire_worker.events.identity import Id, WrittenId
 from tonewire_worker.events.keys import key_reader
 from tonewire_worker.events.paths import NO_FIELD, Event, first_wrong, leaves, only, picker, types_of
 from tonewire_worker.events.settings import EventSettings
-from tonewire_worker.records import Record
+from tonewire_worker.records import Record, Records
 
-__all__ = ["Doubt", "Review", "ReviewEvent", "ReviewReader", "Tombstone"]
+__all__ = ["Doubt", "Review", "ReviewEvent", "ReviewReader", "Reviews", "Tombstone"]
 
 _REASON = "invalid_review"
-_BRACE = ord("{")
 _LONGEST_RATING = 40
 _FIELDS_LOOKED_AT = 1_000
-_RATING_TYPES = frozenset({int, float, str})
+_RATING_TYPES = frozenset({int, float, str, type(None)})
 _KNOWN_RATINGS = 1_000
 
 _Paragraphs = Annotated[list[StrictStr], Field(fail_fast=True), AfterValidator("\n".join)]
@@ -45,8 +48,22 @@ class ReviewEvent(TypedDict, total=False):
 
 
 # The id, the text that the model reads, the label that the reviewer's own rating stands for, and the
-# original event as JSON. A bare tuple, because one is made for every review.
+# original event as JSON.
 Review = tuple[Id, str, str | None, bytes]
+
+
+class Reviews(NamedTuple):
+    """The same by column, with the records that held them."""
+
+    records: Records
+    ids: list[Id]
+    texts: list[str]
+    ratings: list[str | None]
+    originals: Packed
+
+
+SetAside = dict[int, BadData | Tombstone]
+"""The rows of a batch that hold no review."""
 
 Doubt = Literal["no_id", "no_text_field", "unusable_rating", "unavailable_text"]
 
@@ -71,52 +88,105 @@ class ReviewReader:
         self._key_id = key_reader(self._decoder, settings.id_field, _REASON)
         self._expects_id = self._key_id is not None or self._paths.get("id", NO_FIELD) != NO_FIELD
         self._placeholder = settings.debezium_placeholder
-        self._rated: dict[float | str, str] = {}
+        self._rated: dict[float | str | None, str | None] = {}
         self._is_plain_json = not (
             settings.plain_text or settings.debezium or settings.schema_registry_url or settings.output_fields
         )
 
     def read(self, record: Record) -> Review | Tombstone:
         """Raises `BadData` for a record that can never be read, and `Outage` for a registry that is down."""
-        original = record.value
-        # Plain JSON is the usual case, and this shortcut past `unwrap` keeps it quick.
-        if not (
-            self._is_plain_json
-            and original
-            and original[0] == _BRACE
-            and len(original) <= MAX_TEXT_BYTES
-            and "payload" not in (event := strict_json.parse(original))
-        ):
-            found = self.unwrap(record)
-            if isinstance(found, Tombstone):
-                return found
-            event, original = found
+        reviews, aside = self.read_all(Records.of([record]))
+        if not aside:
+            return reviews.ids[0], reviews.texts[0], reviews.ratings[0], reviews.originals.parts()[0]
+        if isinstance(aside[0], BadData):
+            raise aside[0]
+        return aside[0]
+
+    def read_all(self, records: Records) -> tuple[Reviews, SetAside]:
+        """Column by column. Only the rows that are unusual in some way meet a loop in Python."""
+        aside: SetAside = {}
+        events, originals = self._events(records, aside)
+        fields = self._fields(events, aside)
+        texts = self._texts(fields, events, aside)
+        ids = self._ids(fields, records, aside)
+        ratings = self._ratings(fields, aside)
+        if not aside:
+            return Reviews(records, ids, texts, ratings, originals), aside
+        kept = [row not in aside for row in range(len(records))]
+        ids, texts, ratings, written = (
+            list(compress(column, kept)) for column in (ids, texts, ratings, originals.parts())
+        )
+        return Reviews(records.where(kept), ids, texts, ratings, Packed.of(written)), dict(
+            sorted(aside.items())
+        )
+
+    def _events(self, records: Records, aside: SetAside) -> tuple[list[Event], Packed]:
+        """Each event, and the JSON of it that goes into the output."""
+        written: list[Any] = records.values
+        events: list[Any] = [None] * len(records)
+        if self._is_plain_json:
+            if not all(written) or max(map(len, written), default=0) > MAX_TEXT_BYTES:
+                written = [value if value and len(value) <= MAX_TEXT_BYTES else b"" for value in written]
+            originals = Packed.of(written)
+            events = strict_json.parse_ordinary(written, originals)
+            if set(map(type, events)) == {dict} and not any(map(contains, events, repeat("payload"))):
+                return events, originals
+        written = written.copy()
+        for row, event in enumerate(events):
+            if not isinstance(event, dict) or "payload" in event:
+                found = _attempt(self.unwrap, row, aside, records[row])
+                if isinstance(found, Tombstone):
+                    aside[row] = found
+                events[row], written[row] = found if isinstance(found, tuple) else ({}, b"")
+        return events, Packed.of(written)
+
+    def _fields(self, events: list[Event], aside: SetAside) -> list[Event]:
+        fields: list[Any] = each(self._pick, events, ValidationError)
+        for row in rows_without(fields):
+            fields[row] = _attempt(self._pick_or_refuse, row, aside, events[row]) or {}
+        return fields
+
+    def _pick_or_refuse(self, event: Event) -> Event:
         try:
-            fields = self._pick(event)
+            return self._pick(event)
         except ValidationError as error:
             name, kind = first_wrong(error)
             role = name.split()[0]
             detail = f"`{self._paths[name]}` is {kind}, which cannot be the {role}. See --{role}-field"
             raise BadData(_REASON, detail) from None
 
-        text, title = fields.get("text"), fields.get("title")
-        if not text or self._more_texts or self._placeholder in (text, title):
-            text = self._unusual_text(fields, event)
-        elif title:
-            text = f"{title}\n{text}"
-        if len(text) * 4 > MAX_TEXT_BYTES and len(text.encode()) > MAX_TEXT_BYTES:
-            raise BadData("too_large", f"the text is longer than {MAX_TEXT_BYTES:,} bytes")
+    def _texts(self, fields: list[Event], events: list[Event], aside: SetAside) -> list[str]:
+        texts, titles = _column(fields, "text"), _column(fields, "title")
+        is_whole = not (self._more_texts or self._placeholder in texts or self._placeholder in titles)
+        unusual = rows_without(texts) if is_whole else range(len(texts))
+        if any(titles):
+            texts = [f"{title}\n{text}" if title else text for title, text in zip(titles, texts, strict=True)]
+        for row in unusual:
+            texts[row] = _attempt(self._unusual_text, row, aside, fields[row], events[row]) or ""
+        if max(map(len, texts), default=0) * 4 > MAX_TEXT_BYTES:
+            for row, text in enumerate(texts):
+                _attempt(_require_text_size, row, aside, text)
+        return texts
 
-        identity = self._key_id(record) if self._key_id else fields.get("id")
-        if not identity and identity != 0:
-            identity = f"{record.topic}:{record.partition}:{record.offset}"
-            if self._expects_id:
-                self.doubts["no_id"] += 1
+    def _ids(self, fields: list[Event], records: Records, aside: SetAside) -> list[Any]:
+        if self._key_id:
+            ids = [_attempt(self._key_id, row, aside, record) for row, record in enumerate(records)]
+        else:
+            ids = _column(fields, "id")
+        for row in rows_without(ids):
+            if ids[row] != 0 and row not in aside:
+                topic, partition = records.sources[row]
+                ids[row] = f"{topic}:{partition}:{records.offsets[row]}"
+                if self._expects_id:
+                    self.doubts["no_id"] += 1
+        return ids
 
-        rating = fields.get("rating")
-        if rating is not None:
-            rating = (type(rating) in _RATING_TYPES and self._rated.get(rating)) or self._rate(rating)
-        return identity, text, rating, original
+    def _ratings(self, fields: list[Event], aside: SetAside) -> list[Any]:
+        """The labels that they stand for."""
+        ratings = _column(fields, "rating")
+        if set(map(type, ratings)) <= _RATING_TYPES and self._rated.keys() >= set(ratings):
+            return list(map(self._rated.__getitem__, ratings))
+        return [None if row in aside else self._rate(rating) for row, rating in enumerate(ratings)]
 
     def unwrap(self, record: Record) -> tuple[Event, bytes] | Tombstone:
         """The event that the paths start from, and the JSON of as much of it as goes into the output."""
@@ -174,20 +244,41 @@ class ReviewReader:
         return _is_named_like_text(path.removeprefix(beside))
 
     def _rate(self, rating: Any) -> str | None:
-        scale = self._settings.rating_scale
+        is_known_type, scale = type(rating) in _RATING_TYPES, self._settings.rating_scale
+        if is_known_type and rating in self._rated:
+            return self._rated[rating]
         try:
             if isinstance(rating, str) and len(rating) > _LONGEST_RATING:
                 raise RatingError
             # Among stars, 0 is how many sites write "not rated".
-            if (rating in (0, "0") and scale < 10) or (number := as_rating(rating, scale)) is None:
-                return None
+            number = None if rating in (0, "0") and scale < 10 else as_rating(rating, scale)
         except RatingError:
             self.doubts["unusable_rating"] += 1
             return None
-        label = label_for_rating(number, scale)
-        if len(self._rated) < _KNOWN_RATINGS:
+        label = None if number is None else label_for_rating(number, scale)
+        if is_known_type and len(self._rated) < _KNOWN_RATINGS:
             self._rated[rating] = label
         return label
+
+
+def _attempt(step: Callable[..., Result], row: int, aside: SetAside, *arguments: Any) -> Result | None:
+    """Takes one row through a step, unless it is set aside. Bad data sets it aside."""
+    if row not in aside:
+        try:
+            return step(*arguments)
+        except BadData as error:
+            # Its traceback would hold the whole batch until the garbage collector's next round.
+            aside[row] = BadData(error.reason, error.detail)
+    return None
+
+
+def _column(fields: list[Event], name: str) -> list[Any]:
+    return list(map(dict.get, fields, repeat(name)))
+
+
+def _require_text_size(text: str) -> None:
+    if len(text.encode()) > MAX_TEXT_BYTES:
+        raise BadData("too_large", f"the text is longer than {MAX_TEXT_BYTES:,} bytes")
 
 
 def _plain_text(value: bytes) -> str:

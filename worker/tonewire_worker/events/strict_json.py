@@ -2,12 +2,18 @@
 
 import base64
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import orjson
 
+from tonewire.pipeline.compiling import entry_point, stage
+from tonewire.pipeline.packed import Packed
+from tonewire.pipeline.records import Array
 from tonewire_worker.errors import BadData
+from tonewire_worker.events.columns import each
 
 # .NET's parser stops at 64 levels, the fewest among the common ones, and a labelled event adds one.
 MAX_DEPTH = 60
@@ -20,15 +26,39 @@ def parse(data: bytes) -> Any:
         parsed = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise BadData("malformed", _why(data, error)) from None
-    # Each test is far cheaper than the next, and most events are flat.
-    if (data.rfind(_BRACE) > 0 or _BRACKET in data) and data.count(_BRACE) + data.count(_BRACKET) > MAX_DEPTH:
+    if data.count(_BRACE) + data.count(_BRACKET) > MAX_DEPTH:
         require_shallow(parsed)
     return parsed
 
 
+def parse_ordinary(documents: Sequence[bytes], packed: Packed) -> list[Any]:
+    """Many at once, with None for each that needs `parse` to judge it. `packed` holds the same documents."""
+    parsed = each(orjson.loads, documents, orjson.JSONDecodeError)
+    for row in np.flatnonzero(_count_openings(packed) > MAX_DEPTH).tolist():
+        parsed[row] = None
+    return parsed
+
+
+@entry_point
+def _count_openings(packed: Packed) -> Array:
+    counts = np.zeros(len(packed.offsets) - 1, np.int64)
+    for row in range(len(counts)):
+        counts[row] = _openings(packed.data[packed.offsets[row] : packed.offsets[row + 1]])
+    return counts
+
+
+@stage
+def _openings(document: Array) -> int:
+    count = 0
+    for at in range(len(document)):
+        count += document[at] | (_BRACE ^ _BRACKET) == _BRACE
+    return count
+
+
 def write(value: Any) -> bytes:
     """Also takes what Avro has and JSON lacks. NaN becomes null, and a time is written in ISO 8601."""
-    return orjson.dumps(value, default=_plain)
+    # The copy has only its own length, where orjson's result holds kilobytes to spare.
+    return memoryview(orjson.dumps(value, default=_plain)).tobytes()
 
 
 def _plain(value: object) -> object:

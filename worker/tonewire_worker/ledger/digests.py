@@ -1,7 +1,5 @@
 """What the ledger keeps of a batch of labelled reviews."""
 
-from operator import itemgetter
-
 import numpy as np
 
 from tonewire.model import Model
@@ -21,10 +19,10 @@ class Digester:
 
     def digest(self, labelled: Labelled) -> Outgoing:
         reviews = labelled.reviews
-        entries = entries_for(list(map(itemgetter(0), reviews)), labelled.records)
+        entries = entries_for(reviews.ids, reviews.records)
         entries["label"] = labelled.verdicts.label_indices + 1
         if labelled.shadow_indices is not None:
             entries["shadow"] = labelled.shadow_indices + 1
-        ratings = bytes(map(self._rated.__getitem__, map(itemgetter(2), reviews)))
+        ratings = bytes(map(self._rated.__getitem__, reviews.ratings))
         entries["actual"] = np.frombuffer(ratings, np.uint8)
         return {self._topic: encode(self._key, entries)}

@@ -6,9 +6,8 @@ comes or goes. So the order of arrival does not matter, nor where a replay began
 
 import numpy as np
 
-from tonewire.pipeline.compiling import inline, stage
+from tonewire.pipeline.compiling import entry_point, inline, stage
 from tonewire.pipeline.records import Array
-from tonewire_worker.ledger.compiling import entry_point
 from tonewire_worker.ledger.ring import (
     ANSWERED,
     COUNTS,

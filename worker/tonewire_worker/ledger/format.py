@@ -1,20 +1,20 @@
 """The ledger's records. docs/accuracy.md describes them, and every later release must read them."""
 
 from collections.abc import Sequence
-from operator import attrgetter
+from operator import itemgetter
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from tonewire.limits import MAX_LABELS
-from tonewire.pipeline.compiling import stage
+from tonewire.pipeline.compiling import entry_point, stage
 from tonewire.pipeline.hashing import SEED, extend, finish
+from tonewire.pipeline.packed import Packed
 from tonewire.pipeline.records import Array
-from tonewire_worker.events.identity import Id, canonical
-from tonewire_worker.ledger.compiling import entry_point
+from tonewire_worker.events.identity import Id, all_canonical
 from tonewire_worker.ledger.plan import PARTITIONS
-from tonewire_worker.records import Record, Send
+from tonewire_worker.records import Record, Records, Send
 
 # A label is its position in the legend's, counted from 1. 0 is an abstention, or no rating.
 ENTRY = np.dtype(
@@ -47,11 +47,11 @@ class Legend(BaseModel):
 
 def entries_for(ids: Sequence[Id], records: Sequence[Record]) -> Array:
     """An entry for each record, with no labels yet."""
-    count, spelt = len(records), list(map(canonical, ids))
+    count, columns = len(records), Records.of(records)
     entries = np.zeros(count, ENTRY)
-    _hash_ids(b"".join(spelt), np.fromiter(map(len, spelt), np.int64, count), entries)
-    entries["time"] = np.fromiter(map(attrgetter("timestamp"), records), np.int64, count)
-    entries["partition"] = np.fromiter(map(attrgetter("partition"), records), np.int64, count)
+    _hash_ids(Packed.of(all_canonical(ids)), entries)
+    entries["time"] = np.fromiter(columns.timestamps, np.int64, count)
+    entries["partition"] = np.fromiter(map(itemgetter(1), columns.sources), np.int64, count)
     return entries
 
 
@@ -67,13 +67,11 @@ def encode(key: bytes, entries: Array) -> list[Send]:
 
 
 @entry_point
-def _hash_ids(data: bytes, sizes: Array, entries: Array) -> None:
-    at = 0
-    for row in range(len(sizes)):
+def _hash_ids(ids: Packed, entries: Array) -> None:
+    for row in range(len(entries)):
         state = SEED
-        for _ in range(sizes[row]):
-            state = extend(state, np.int64(data[at]))  # type: ignore[arg-type]
-            at += 1
+        for at in range(ids.offsets[row], ids.offsets[row + 1]):
+            state = extend(state, ids.data[at])
         entries[row]["id"] = finish(state)
 
 

@@ -1,7 +1,5 @@
 """A second model that sees every review, and whose verdicts go nowhere but the ledger and its own metrics."""
 
-from operator import itemgetter
-
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter
 
@@ -41,7 +39,7 @@ class Shadow:
 
     def predict(self, labelled: Labelled) -> Array:
         """Indices into the live model's labels, and -1 for an abstention."""
-        verdicts = self.model.predict(list(map(itemgetter(1), labelled.reviews)))
+        verdicts = self.model.predict(labelled.reviews.texts)
         indices: Array = self._as_live[verdicts.label_indices]
         return indices
 

@@ -43,7 +43,7 @@ class ReviewHandler:
         labelled = self._labeller.label(records)
         if self._shadow:
             labelled.shadow_indices = self._shadow.predict(labelled)
-        if self._digest and labelled.records:
+        if self._digest and labelled.reviews.ids:
             labelled.outgoing |= self._digest(labelled)
         return labelled
 
@@ -56,10 +56,10 @@ class ReviewHandler:
         self._words.inc(int(verdicts.word_counts.sum()))
         self._unknown_words.inc(int(verdicts.unknown_counts.sum()))
         self._confidence.observe_all(verdicts.confidences[verdicts.label_indices >= 0])
-        written = np.array([record.timestamp for record in result.records], dtype=np.float64) / 1000
+        written = np.fromiter(result.reviews.records.timestamps, np.int64, len(verdicts)) / 1000
         self._metrics.latency.observe_all(np.maximum(time.time() - written[written >= 0], 0.0))
         if self._shadow and result.shadow_indices is not None:
             self._shadow.count(result.shadow_indices, verdicts.label_indices)
         self._metrics.tombstones.inc(result.tombstones)
-        self._metrics.doubts.report(self._labeller.reader.doubts, len(result.records))
+        self._metrics.doubts.report(self._labeller.reader.doubts, len(verdicts))
         self._metrics.count_dead_letters(result.rejections)
