@@ -22,7 +22,7 @@ from tonewire_worker.clients.admin import Admin
 from tonewire_worker.ledger.format import Legend, encode, entries_for
 from tonewire_worker.ledger.plan import plan_ledger, prepare_ledger
 from tonewire_worker.ledger.reader import PAUSE_SECONDS, LedgerReader
-from tonewire_worker.ledger.warm import warm_up
+from tonewire_worker.ledger.warm import warm_up_ledger
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.records import PlainRecord
 from tonewire_worker.settings import StreamSettings
@@ -129,7 +129,7 @@ def main():
     parser.add_argument("reviews", help="a file of labelled reviews")
     parser.add_argument("--bootstrap-servers", help="a running broker, in place of a throw-away one")
     arguments = parser.parse_args()
-    warm_up()
+    warm_up_ledger()
     with ExitStack() as stack:
         servers = arguments.bootstrap_servers or stack.enter_context(local_kafka()).bootstrap_servers
         topics = Topics(servers)

@@ -1,5 +1,8 @@
 """Stages 1 to 4, each on the kernel's own output."""
 
+from collections import Counter
+from functools import reduce
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +12,6 @@ from tonewire.pipeline.extraction import extract, tokens_of
 from tonewire.pipeline.hashing import hash_of, join
 from tonewire.pipeline.roles import CONCESSION, CONTRAST, NEGATOR, STOP_WORD, WORDS
 from tonewire.pipeline.settings import PipelineSettings
-from tonewire.pipeline.table import FIRST_VALUE, build_table, find
 
 
 def marked(text, **stages):
@@ -133,8 +135,17 @@ def test_a_misspelling_shares_its_stem():
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.integers(1, 2**63 - 1) | st.integers(1, 50), unique=True), st.integers(1, 2**63 - 1))
-def test_the_table_finds_its_keys_and_no_other(keys, other):
-    table = build_table(np.array(keys, np.int64), np.arange(len(keys))[:, None])
-    assert [table.rows[find(table, key), FIRST_VALUE] for key in keys] == list(range(len(keys)))
-    assert (find(table, other) >= 0) == (other in keys)
+@given(st.lists(st.text("abAB", min_size=1, max_size=12), max_size=30), st.booleans())
+def test_a_plain_word_has_the_features_of_the_same_word_in_disguise(words, lowercase):
+    # A soft hyphen sends a word down the path that cleans, and changes nothing in it.
+    disguised = [word[0] + "\u00ad" + word[1:] for word in words]
+    stages = {"lowercase": lowercase, "stems": True, "edges": True, "ngrams": 3}
+    assert totals(" ".join(words), **stages) == totals(" ".join(disguised), **stages)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from("abcdefg"), max_size=70))
+def test_every_ngram_is_counted_whatever_the_length(words):
+    hashes = [*map(hash_of, words)]
+    runs = [hashes[at : at + size] for size in (1, 2, 3) for at in range(len(words) + 1 - size)]
+    assert totals(" ".join(words), ngrams=3) == Counter(reduce(join, run) for run in runs)

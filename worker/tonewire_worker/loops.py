@@ -1,6 +1,5 @@
 """Runs each of the worker's loops on a thread, and gives each kind of failure its answer."""
 
-import gc
 import logging
 import threading
 import time
@@ -12,7 +11,6 @@ from tonewire_worker.observe.health import Health, Pulse
 
 log = logging.getLogger(__name__)
 
-_GARBAGE_OBJECTS = 5_000
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.02, 2.0
 # Within Kubernetes' default grace period of 30 s. A batch that is cut off is read again.
 SHUTDOWN_SECONDS = 20.0
@@ -77,8 +75,5 @@ class Loops:
                 if failures > 1:
                     log.info("Working again.")
                 failures = 0
-                # kafka-python's sends leave cycles that hold their bytes. Just now little else is alive.
-                if gc.get_count()[0] > _GARBAGE_OBJECTS:
-                    gc.collect()
                 if loop.pause:
                     self._stop.wait(loop.pause)

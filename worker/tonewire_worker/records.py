@@ -53,7 +53,7 @@ class PlainRecord(NamedTuple):
 
 @dataclass(slots=True)
 class Records(Sequence[Record]):
-    """Held by column, so that no object is made for an ordinary record, and no loop over them runs in Python."""
+    """Held by column, so that an ordinary record needs no object, and no turn of a loop in Python."""
 
     sources: list[Partition]
     offsets: list[int]

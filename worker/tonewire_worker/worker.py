@@ -18,13 +18,14 @@ from tonewire_worker.deployment import Deployment
 from tonewire_worker.ledger.metrics import LedgerCounters, LedgerGauges, zeros
 from tonewire_worker.ledger.plan import LedgerPlan
 from tonewire_worker.ledger.reader import PAUSE_SECONDS, LedgerReader
-from tonewire_worker.ledger.warm import warm_up
+from tonewire_worker.ledger.warm import warm_up_ledger
 from tonewire_worker.loops import Loop, Loops
 from tonewire_worker.memory import give_back_memory, lean_start
 from tonewire_worker.observe.health import Health
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.observe.server import serve
 from tonewire_worker.settings import WorkerSettings
+from tonewire_worker.warm import warm_up
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,8 @@ _MEMORY_SECONDS = 10.0
 
 
 def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
-    model = tonewire.load(settings.model)
+    with lean_start():
+        model = tonewire.load(settings.model)
     health, metrics = Health(), Metrics()
     metrics.ready.set_function(lambda: not health.why_not_ready())
     loops = Loops(health, stop)
@@ -88,8 +90,7 @@ def _plan(deployment: Deployment, settings: WorkerSettings) -> tuple[list[Loop],
             destinations = deployment.destinations()
             handler = deployment.feedback_handler(destinations)
             relay("feedback", ledger.feedback_group, feedback, handler, destinations)
-    # The first call loads the compiled kernel, or compiles it. In the group, that would hold up others.
-    deployment.model.predict(["ready"], deployment.aspects).to_json()
+    warm_up(deployment.model, deployment.aspects)
     watcher = LagWatcher(admin, intakes, settings.input_topic)
     metrics.registry.register(watcher)
     loops.append(Loop("lag", watcher.step, pause=_LAG_SECONDS))
@@ -103,7 +104,7 @@ def _ledger_loops(deployment: Deployment, plan: LedgerPlan) -> list[Loop]:
     counters = LedgerCounters(metrics, empty)
     reader = LedgerReader(settings, plan, deployment.client, admin, metrics.stream("ledger"), counters.count)
     metrics.registry.register(LedgerGauges(lambda: reader.holdings, empty))
-    warm_up()
+    warm_up_ledger()
     # It only looks for a silent partition. Its lag is not exported, because a replay is no backlog.
     watcher = LagWatcher(admin, [reader.intake], [plan.topic.name])
     return [

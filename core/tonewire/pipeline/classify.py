@@ -68,12 +68,8 @@ def _sums(work: Record, count: int) -> tuple[float, float, float, float]:
             to_second += value * work["weights"][1, place]
             to_third += value * work["weights"][2, place]
             to_square += square_gain(work, place)
-        first, second, third, square = (
-            first + to_first,
-            second + to_second,
-            third + to_third,
-            square + to_square,
-        )
+        first, second = first + np.float64(to_first), second + np.float64(to_second)
+        third, square = third + np.float64(to_third), square + np.float64(to_square)
     return first, second, third, square
 
 

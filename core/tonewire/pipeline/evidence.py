@@ -134,7 +134,7 @@ def _rank(work: Record, count: int) -> None:
 
 
 @inline
-def _strongest(work: Record, count: int, sign: float) -> tuple[int, float]:
+def _strongest(work: Record, count: int, sign: float) -> tuple[int, np.float32]:
     """The token that pulls hardest this way, and how hard."""
     best, way = 0, int(sign)
     for token in range(padded(count)):

@@ -36,7 +36,7 @@ class Table(NamedTuple):
 
 def build_table(keys: Array, *columns: Array) -> Table:
     """The keys are positive and distinct. Each column has a number for each key."""
-    keys = np.require(keys, np.int64, "CW")
+    keys = np.require(keys, np.int64, ["C", "W"])
     pilots = np.zeros(len(keys) // _KEYS_PER_BUCKET + 1, np.uint16)
     rows = np.zeros((int(len(keys) * _ROWS_PER_KEY) + 16, 1 + (len(columns) + 1) // 2), np.int64)
     places = np.empty(len(keys), np.uint32)

@@ -1,5 +1,7 @@
 """Stage 1: UTF-8 in, tokens out, each with its cleaned spelling, its hash and its place in the text."""
 
+from typing import Any
+
 import numpy as np
 
 from tonewire.pipeline import markup
@@ -73,7 +75,7 @@ def _find_letters(text: Array, lowercase: bool, work: Record) -> None:
 @inline
 def _plain_letters(work: Record, at: int) -> tuple[int, int]:
     """The plain letters from here on as one number, or 0 for too many, and their end."""
-    packed = 0
+    packed: Any = 0
     for place in range(_PACKED_LETTERS):
         packed |= np.int64(work["letters"][np.uint64(at + place)]) << 8 * place
     gaps = ~packed & _LETTER_BITS

@@ -44,7 +44,7 @@ def _marked(key: int, negated: bool) -> int:
 
 
 @inline
-def _put(work: Record, place: int, exists: bool, key: int, amount: float) -> None:
+def _put(work: Record, place: int, exists: bool, key: int, amount: np.float32) -> None:
     work["key"][place] = key if exists else 0
     work["amount"][place] = amount if exists else np.float32(0)
 

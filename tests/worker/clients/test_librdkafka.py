@@ -19,7 +19,7 @@ def test_a_producer_fenced_while_it_flushes_is_an_outage_and_can_be_closed(monke
                 KafkaError(KafkaError._FENCED)
             )
 
-    monkeypatch.setattr(librdkafka, "Producer", Fenced)
+    monkeypatch.setattr(librdkafka.producer, "Producer", Fenced)
     producer = librdkafka.Librdkafka(ConnectionSettings()).producer(None, [1 << 20])
     with pytest.raises(Outage, match="FENCED"):
         producer.send({"out": []})
@@ -35,8 +35,8 @@ def test_a_call_that_ignores_its_time_out_is_abandoned_and_the_client_outlives_i
             self.send_offsets_to_transaction = lambda *_: release.wait(60)
             self.close = closed.set
 
-    monkeypatch.setattr(librdkafka, "Producer", Hanging)
-    monkeypatch.setattr(librdkafka, "within", lambda _, doing, call: within(0.05, doing, call))
+    monkeypatch.setattr(librdkafka.producer, "Producer", Hanging)
+    monkeypatch.setattr(librdkafka.calls, "within", lambda _, doing, call: within(0.05, doing, call))
     producer = librdkafka.Librdkafka(ConnectionSettings()).producer(None, [1 << 20])
     with pytest.raises(Outage, match="no answer"):
         producer.add_offsets({}, "member")

@@ -12,7 +12,7 @@ def make_client(settings: ConnectionSettings) -> Client:
         return KafkaPython(settings)
     try:
         from tonewire_worker.clients.librdkafka import Librdkafka
-        from tonewire_worker.clients.librdkafka_config import check_options
+        from tonewire_worker.clients.librdkafka.config import check_options
     except ModuleNotFoundError as error:
         if error.name != "confluent_kafka":
             raise

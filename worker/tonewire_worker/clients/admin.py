@@ -14,7 +14,7 @@ from kafka.structs import OffsetAndMetadata, TopicPartition
 from tonewire_worker.clients import port
 from tonewire_worker.clients.connection import ConnectionSettings
 from tonewire_worker.clients.deadline import within
-from tonewire_worker.clients.kafka_python_config import common_config, outages
+from tonewire_worker.clients.kafka_python.config import common_config, outages
 from tonewire_worker.clients.reach import reach
 from tonewire_worker.errors import Denied, Outage
 from tonewire_worker.records import Offsets, Partition

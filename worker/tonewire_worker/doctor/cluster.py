@@ -8,7 +8,7 @@ from kafka import errors
 
 from tonewire.errors import TonewireError
 from tonewire_worker.clients.admin import Admin, Topic
-from tonewire_worker.clients.kafka_python_config import common_config
+from tonewire_worker.clients.kafka_python.config import common_config
 from tonewire_worker.clients.probe import Probe
 from tonewire_worker.clients.reach import reach
 from tonewire_worker.delivery.topics import TopicPlan, require_input

@@ -5,7 +5,8 @@ from itertools import compress, count
 from operator import not_
 from typing import TypeVar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def each(

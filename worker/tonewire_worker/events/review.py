@@ -113,12 +113,9 @@ class ReviewReader:
         if not aside:
             return Reviews(records, ids, texts, ratings, originals), aside
         kept = [row not in aside for row in range(len(records))]
-        ids, texts, ratings, written = (
-            list(compress(column, kept)) for column in (ids, texts, ratings, originals.parts())
-        )
-        return Reviews(records.where(kept), ids, texts, ratings, Packed.of(written)), dict(
-            sorted(aside.items())
-        )
+        ids, texts, ratings = (list(compress(column, kept)) for column in (ids, texts, ratings))
+        originals = Packed.of(list(compress(originals.parts(), kept)))
+        return Reviews(records.where(kept), ids, texts, ratings, originals), dict(sorted(aside.items()))
 
     def _events(self, records: Records, aside: SetAside) -> tuple[list[Event], Packed]:
         """Each event, and the JSON of it that goes into the output."""
@@ -169,6 +166,7 @@ class ReviewReader:
         return texts
 
     def _ids(self, fields: list[Event], records: Records, aside: SetAside) -> list[Any]:
+        ids: list[Any]
         if self._key_id:
             ids = [_attempt(self._key_id, row, aside, record) for row, record in enumerate(records)]
         else:

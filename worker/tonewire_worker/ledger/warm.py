@@ -6,7 +6,7 @@ from tonewire_worker.ledger.settings import LedgerSettings
 from tonewire_worker.records import PlainRecord
 
 
-def warm_up() -> None:
+def warm_up_ledger() -> None:
     """For a replica before it joins its groups, where compiling would hold up others, and for an image."""
     record = PlainRecord("", 0, 0, 0, None, None)
     key = Legend(version=1, labels=("",), model="").key()

@@ -1,10 +1,7 @@
-"""The port on confluent-kafka."""
+"""The port's consumer on confluent-kafka."""
 
-import threading
-import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -15,60 +12,18 @@ from confluent_kafka import (
     KafkaError,
     KafkaException,
     Message,
-    Producer,
     TopicPartition,
 )
 
 from tonewire_worker.clients import port
 from tonewire_worker.clients.connection import ConnectionSettings
-from tonewire_worker.clients.deadline import within
-from tonewire_worker.clients.librdkafka_config import common_config
+from tonewire_worker.clients.librdkafka.calls import Calls, describe, native, outages
+from tonewire_worker.clients.librdkafka.config import common_config
 from tonewire_worker.errors import Outage
-from tonewire_worker.records import Header, Offsets, Outgoing, Partition, Records
+from tonewire_worker.records import Header, Offsets, Partition, Records
 
-# `close` tries an abort of its own and warns if that fails, which would break the log's format.
-warnings.filterwarnings("ignore", "Producer .* during close", RuntimeWarning)
-
-# A little under the deadline, since librdkafka's own error says more.
-_OWN_SECONDS = port.CALL_SECONDS - 1
 # A header's name is not UTF-8. Kafka forbids that, and no client could write it again.
 _BAD_HEADER = (UnicodeDecodeError, SystemError)
-
-
-@contextmanager
-def _outages(doing: str) -> Iterator[None]:
-    try:
-        yield
-    except KafkaException as error:
-        raise Outage(f"{doing}: {_describe(error.args[0])}") from error
-    except SystemError as error:
-        # When a producer is fenced in the middle of `flush`, confluent-kafka goes on with its error pending.
-        raise Outage(f"{doing}: {error.__cause__ or error}") from error
-
-
-class _Calls:
-    """One client's blocking calls. Some ignore their time-out once a connection has been cut.
-
-    They run one at a time, so that a client is never destroyed under a call that was abandoned.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-
-    def make(self, doing: str, call: Callable[[], object], seconds: float = port.CALL_SECONDS) -> None:
-        def in_turn() -> None:
-            with self._lock, _outages(doing):
-                call()
-
-        within(seconds, doing, in_turn)
-
-
-def _describe(error: KafkaError) -> str:
-    return f"{error.name().lstrip('_')}: {error.str()}"
-
-
-def _native(offsets: Offsets) -> list[TopicPartition]:
-    return [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
 
 
 def _headers(message: Message) -> Sequence[Header] | None:
@@ -101,11 +56,11 @@ def _records(source: Partition, messages: list[Any]) -> Records:
     return Records([source] * len(messages), offsets, timestamps, keys, values, headers)
 
 
-class _Consumer:
+class Reader:
     def __init__(self, settings: ConnectionSettings, group: str) -> None:
         self._moves: list[port.Move] = []
         self._ends: Offsets = {}
-        self._calls = _Calls()
+        self._calls = Calls()
         self._member_id: str | None = None
         self._replay = False
         # This one arrives as lost partitions too.
@@ -131,7 +86,7 @@ class _Consumer:
             # These arrive in order with the records, and carry the position past any trailing markers.
             "enable.partition.eof": True,
         }
-        with _outages("connecting"):
+        with outages("connecting"):
             self._client = Consumer(config)
 
     def subscribe(self, topics: Sequence[str], replay: bool) -> None:
@@ -141,7 +96,7 @@ class _Consumer:
     def assign(self, starts: Offsets) -> None:
         # librdkafka looks up the group that it will never join, and ACLs may refuse that.
         self._harmless.add(KafkaError.GROUP_AUTHORIZATION_FAILED)
-        self._client.assign(_native(starts))
+        self._client.assign(native(starts))
 
     def _gain(self, client: Consumer, partitions: list[TopicPartition]) -> None:
         self._member_id = client.memberid()
@@ -160,7 +115,7 @@ class _Consumer:
         self._moves.append(port.Move(gained, moved))
 
     def poll(self, max_records: int, timeout: float) -> port.Polled:
-        with _outages("reading"):
+        with outages("reading"):
             # `consume` would wait for all `max_records`.
             first = self._client.poll(timeout) if timeout else None
             messages = [] if first is None else [first]
@@ -186,7 +141,7 @@ class _Consumer:
         if error.code() == KafkaError._PARTITION_EOF:
             self._ends[Partition(message.topic(), message.partition())] = message.offset()
         elif error.code() not in self._harmless:
-            raise Outage(f"reading: {_describe(error)}")
+            raise Outage(f"reading: {describe(error)}")
         return False
 
     def membership(self) -> object | None:
@@ -199,14 +154,14 @@ class _Consumer:
         return ends
 
     def committed(self, partitions: Collection[Partition]) -> Offsets:
-        with _outages("reading the group's offsets"):
+        with outages("reading the group's offsets"):
             found = self._client.committed([TopicPartition(*p) for p in partitions], port.CALL_SECONDS)
             _raise_any(found)
         return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
 
     def commit(self, offsets: Offsets) -> None:
         def commit() -> None:
-            _raise_any(self._client.commit(offsets=_native(offsets), asynchronous=False))
+            _raise_any(self._client.commit(offsets=native(offsets), asynchronous=False))
 
         self._calls.make("committing", commit)
 
@@ -219,117 +174,3 @@ def _raise_any(partitions: list[TopicPartition]) -> None:
     for partition in partitions:
         if partition.error:
             raise KafkaException(partition.error)
-
-
-class _Producer:
-    def __init__(self, settings: ConnectionSettings, transactional_id: str | None, limits: Collection[int]):
-        self._failures: list[str] = []
-        self._calls = _Calls()
-        self._in_transaction = False
-        config: dict[str, Any] = {
-            "batch.size": min(1_000_000, *limits),
-            # `send` flushes, so nothing waits this long.
-            "linger.ms": 100,
-            "retry.backoff.ms": 5,
-            "topic.metadata.refresh.interval.ms": port.METADATA_MAX_AGE_MS,
-            **common_config(settings),
-            "message.max.bytes": max(1_000, *limits),
-            "partitioner": "murmur2_random",
-            "acks": "all",
-            "allow.auto.create.topics": False,
-            # Every failure is reported. A callback for every success would cost more than labelling.
-            "delivery.report.only.error": True,
-            "on_delivery": self._report,
-        }
-        if transactional_id is None:
-            # A broker without transactions may lack idempotence too. One request at a time keeps the order.
-            config["max.in.flight.requests.per.connection"] = 1
-        else:
-            config = {"transaction.timeout.ms": port.TRANSACTION_TIMEOUT_MS} | config
-            config["transactional.id"] = transactional_id
-        with _outages(port.STARTING_TRANSACTIONS):
-            self._client = Producer(config)
-        if transactional_id is not None:
-            try:
-                self._calls.make(
-                    port.STARTING_TRANSACTIONS, partial(self._client.init_transactions, _OWN_SECONDS)
-                )
-            except Outage:
-                self.close()
-                raise
-
-    def _report(self, error: KafkaError | None, message: Message) -> None:
-        if error is not None:
-            self._failures.append(f"writing to {message.topic()}: {_describe(error)}")
-
-    def begin(self) -> None:
-        with _outages("beginning a transaction"):
-            self._client.begin_transaction()
-        self._in_transaction = True
-
-    def send(self, outgoing: Outgoing) -> None:
-        produce: Any = self._client.produce
-        for topic, sends in outgoing.items():
-            with _outages(f"writing to {topic}"):
-                for key, value, headers, partition in sends:
-                    while True:
-                        try:
-                            if headers or partition is not None:
-                                where = -1 if partition is None else partition
-                                produce(topic, value, key, where, headers=port.without_nulls(headers or ()))
-                            else:
-                                produce(topic, value, key)
-                            break
-                        except BufferError:
-                            self._flush(topic)
-        self._flush(", ".join(outgoing))
-
-    def _flush(self, topics: str) -> None:
-        with _outages(f"writing to {topics}"):
-            waiting = self._client.flush(port.CALL_SECONDS)
-        if self._failures:
-            raise Outage(self._failures[0])
-        if waiting:
-            raise Outage(f"writing to {topics}: no answer from Kafka in {port.CALL_SECONDS:g} s")
-
-    def add_offsets(self, offsets: Offsets, membership: object) -> None:
-        add = partial(self._client.send_offsets_to_transaction, _native(offsets), membership, _OWN_SECONDS)
-        self._calls.make("adding offsets to a transaction", add)
-
-    def commit(self) -> None:
-        self._calls.make("committing", partial(self._client.commit_transaction, _OWN_SECONDS))
-        self._in_transaction = False
-
-    def close(self) -> None:
-        def discard() -> None:
-            if self._in_transaction:
-                with suppress(Outage), _outages("aborting"):
-                    self._client.abort_transaction(port.CLOSE_SECONDS / 2)
-            with suppress(Outage), _outages("closing"):
-                self._client.purge(blocking=False)
-                self._client.flush(0)
-            self._client.close()
-
-        with suppress(Outage):
-            self._calls.make("closing", discard, port.CLOSE_SECONDS)
-
-
-class Librdkafka:
-    def __init__(self, settings: ConnectionSettings) -> None:
-        self._settings = settings
-
-    def subscribe(
-        self, group: str, topics: Sequence[str], *, replay: bool = False, unhurried: bool = False
-    ) -> port.Consumer:
-        consumer = _Consumer(self._settings, group)
-        consumer.subscribe(topics, replay)
-        return consumer
-
-    def assign(self, starts: Offsets) -> port.Consumer:
-        # confluent-kafka insists on a group's name. With explicit offsets the group is never joined.
-        consumer = _Consumer(self._settings, "tonewire.unused")
-        consumer.assign(starts)
-        return consumer
-
-    def producer(self, transactional_id: str | None, max_record_bytes: Collection[int]) -> port.Producer:
-        return _Producer(self._settings, transactional_id, max_record_bytes)

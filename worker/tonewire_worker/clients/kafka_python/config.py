@@ -7,14 +7,19 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
 from kafka.net.sasl.oauth import AbstractTokenProvider
+from kafka.structs import OffsetAndMetadata, TopicPartition
 
 from tonewire.errors import TonewireError
 from tonewire_worker.cli.sources import suggestion
+from tonewire_worker.clients import port
 from tonewire_worker.clients.connection import ConnectionSettings
 from tonewire_worker.clients.oauth import Tokens
 from tonewire_worker.clients.tls import tls_context
 from tonewire_worker.errors import Outage
+from tonewire_worker.records import Offsets
 from tonewire_worker.secret_settings import read_secret
+
+CALL_MS = int(port.CALL_SECONDS * 1000)
 
 _CHOICES = {
     "compression_type": ("none", "gzip", "snappy", "lz4", "zstd"),
@@ -109,3 +114,7 @@ def outages(doing: str) -> Iterator[None]:
         yield
     except (KafkaError, OSError) as error:
         raise Outage(f"{doing}: {error}") from error
+
+
+def native(offsets: Offsets) -> dict[Any, Any]:
+    return {TopicPartition(*partition): OffsetAndMetadata(offset) for partition, offset in offsets.items()}

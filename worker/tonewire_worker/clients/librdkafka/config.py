@@ -9,7 +9,7 @@ from confluent_kafka import KafkaException, Producer
 from tonewire.errors import TonewireError
 from tonewire_worker.cli.sources import suggestion
 from tonewire_worker.clients.connection import ConnectionSettings
-from tonewire_worker.clients.kafka_python_config import OPTIONS
+from tonewire_worker.clients.kafka_python.config import OPTIONS
 from tonewire_worker.clients.oauth import Tokens
 from tonewire_worker.secret_settings import read_secret
 
