@@ -1,6 +1,6 @@
 """Kafka records as the rest of the worker sees them, whichever client read them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, repeat
 from operator import attrgetter, itemgetter
@@ -108,11 +108,49 @@ def position_of(record: Record) -> tuple[Partition, int]:
 
 
 # Key, value, headers and partition. With no partition, the key's murmur2 hash chooses, as in Java.
-# A bare tuple, because one is made for every review.
 Send = tuple[bytes | None, bytes | None, Sequence[Header] | None, int | None]
 
+
+@dataclass(slots=True)
+class Sends(Sequence[Send]):
+    """Held by column, as `Records` are."""
+
+    keys: list[bytes | None]
+    values: list[bytes | None]
+    headers: list[Sequence[Header] | None]
+    partitions: list[int | None]
+
+    @classmethod
+    def of(cls, sends: Sequence[Send]) -> "Sends":
+        if isinstance(sends, Sends):
+            return sends
+        columns: list[Any] = [list(map(itemgetter(at), sends)) for at in range(4)]
+        return cls(*columns)
+
+    def insert(self, row: int, send: Send) -> None:
+        for column, field in zip(self._columns(), send, strict=True):
+            column.insert(row, field)
+
+    def _columns(self) -> tuple[list[Any], ...]:
+        return self.keys, self.values, self.headers, self.partitions
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __iter__(self) -> Iterator[Send]:
+        return zip(self.keys, self.values, self.headers, self.partitions, strict=True)
+
+    @overload
+    def __getitem__(self, index: int) -> Send: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Sends": ...
+    def __getitem__(self, index: int | slice) -> "Send | Sends":
+        fields: Any = [column[index] for column in self._columns()]
+        return Sends(*fields) if isinstance(index, slice) else tuple(fields)
+
+
 # What to send to each topic, in order.
-Outgoing = dict[str, list[Send]]
+Outgoing = Mapping[str, Sequence[Send]]
 
 # Kafka's limit applies to a record batch. This covers the batch's header and one record's framing.
 FRAMING_BYTES = 128

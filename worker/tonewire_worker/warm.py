@@ -8,7 +8,7 @@ from tonewire.model import Model
 from tonewire_worker.clients.partitioning import partitions_of, rounds
 from tonewire_worker.events.review import ReviewReader
 from tonewire_worker.events.settings import EventSettings
-from tonewire_worker.records import PlainRecord
+from tonewire_worker.records import PlainRecord, Sends
 from tonewire_worker.reviews.labeller import Labeller
 
 
@@ -17,5 +17,5 @@ def warm_up(model: Model, aspects: Aspects | None) -> None:
     reader, predict = ReviewReader(EventSettings.model_construct()), partial(model.predict, aspects=aspects)
     labeller = Labeller(reader, predict, "output", "dead letters", defaultdict(lambda: 1 << 20))
     sends = labeller.label([PlainRecord("", 0, 0, 0, b"", b'{"text":"ready"}')]).outgoing["output"]
-    rounds(sends, 1, 1)
+    rounds(Sends.of(sends), 1, 1)
     partitions_of([b""], 1)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from kafka.partitioner import murmur2
 
 from tonewire_worker.clients.partitioning import partitions_of, rounds
+from tonewire_worker.records import Sends
 
 seeded = settings(derandomize=True, deadline=None)
 
@@ -19,7 +20,7 @@ def test_keys_go_where_the_clients_own_hash_puts_them(keys, count):
 @given(st.lists(st.tuples(st.none() | st.binary(max_size=2), st.none() | st.binary(max_size=150))))
 def test_rounds_keep_every_send_in_order_and_each_partition_within_a_batch(pairs):
     sends = [(key, value, None, None) for key, value in pairs]
-    cut = rounds(sends, 3, 100)
+    cut = rounds(Sends.of(sends), 3, 100)
     assert [send for each in cut for send in each] == sends
     for each in cut:
         places = partitions_of([key or b"" for key, *_ in each], 3).tolist()

@@ -1,7 +1,6 @@
 """Kafka's murmur2 partitioning, for a whole batch at once."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from tonewire.pipeline.compiling import entry_point, inline
 from tonewire.pipeline.hashing import times
 from tonewire.pipeline.packed import Packed, size_of
 from tonewire.pipeline.records import Array
-from tonewire_worker.records import Send
+from tonewire_worker.records import Sends
 
 _SEED, _FACTOR, _32_BITS = 0x9747B28C, 0x5BD1E995, 0xFFFFFFFF
 _RECORD_FRAMING_BYTES = 20
@@ -22,16 +21,20 @@ def partitions_of(keys: Sequence[bytes], count: int) -> Array:
     return partitions
 
 
-def rounds(sends: Sequence[Send], count: int, max_bytes: int) -> list[Sequence[Send]]:
+def rounds(sends: Sends, count: int, max_bytes: int) -> list[Sends]:
     """Cuts the sends, in order, wherever one partition's share would pass `max_bytes`. It is an estimate.
 
-    >>> [len(each) for each in rounds([(key, b"x" * 80, None, None) for key in [b"a", b"d"] * 3], 2, 250)]
+    >>> sends = Sends.of([(key, b"x" * 80, None, None) for key in [b"a", b"d"] * 3])
+    >>> [len(each) for each in rounds(sends, 2, 250)]
     [4, 2]
     """
-    keys, values = ([part or b"" for part in map(itemgetter(column), sends)] for column in (0, 1))
-    sizes = np.fromiter(map(len, values), np.int64, len(sends)) + _RECORD_FRAMING_BYTES
-    cuts = _cuts(Packed.of(keys), sizes, count, max_bytes).tolist()
+    sizes = np.fromiter(map(len, _without_nulls(sends.values)), np.int64, len(sends)) + _RECORD_FRAMING_BYTES
+    cuts = _cuts(Packed.of(_without_nulls(sends.keys)), sizes, count, max_bytes).tolist()
     return [sends[start:end] for start, end in zip([0, *cuts], [*cuts, len(sends)], strict=True)]
+
+
+def _without_nulls(column: list[Any]) -> list[bytes]:
+    return column if all(column) else [part or b"" for part in column]
 
 
 @entry_point

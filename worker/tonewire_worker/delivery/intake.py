@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 MAX_BATCH_RECORDS = 5_000
 MAX_BATCH_BYTES = 2 << 20
 # A poll is limited by count and not by size, and a fetch of compressed records can be huge once unpacked.
-_POLL_RECORDS, _POLL_LARGE_RECORDS, _LARGE_BYTES = 128, 8, 16 << 10
+# So each poll asks for about so many bytes of records like the last ones.
+_POLL_BYTES, _FEWEST_POLLED, _MOST_POLLED = 256 << 10, 8, 512
 _MAX_HELD_BYTES = 256 << 20
 _POLL_SECONDS = 0.25
 # A rebalance takes seconds, or the session time-out. kafka-python can also stay in one for good.
@@ -34,7 +35,7 @@ class _Run(NamedTuple):
 
 def _runs(partition: Partition, records: Records) -> Iterator[_Run]:
     size = sum(map(len, filter(None, records.values)))
-    if size <= _LARGE_BYTES * _POLL_RECORDS or len(records) == 1:
+    if size <= MAX_BATCH_BYTES or len(records) == 1:
         yield _Run(partition, records, size)
     else:
         for row in range(len(records)):
@@ -80,7 +81,7 @@ class Intake:
         self._held: deque[_Run] = deque()
         self._held_records = self._held_bytes = 0
         self._batch_records = MAX_BATCH_RECORDS
-        self._poll_records = _POLL_LARGE_RECORDS
+        self._poll_records = _FEWEST_POLLED
         self._membership: object | None = None
         self._member_at = clock()
         self._unchecked: set[Partition] = set()
@@ -173,7 +174,7 @@ class Intake:
         self._held_records += records
         self._held_bytes += size
         if records:
-            self._poll_records = _POLL_LARGE_RECORDS if size > _LARGE_BYTES * records else _POLL_RECORDS
+            self._poll_records = min(max(_FEWEST_POLLED, _POLL_BYTES * records // (size + 1)), _MOST_POLLED)
         # librdkafka counts a partition's end as a record, so a poll that is nearly full may have left more.
         return 2 * records > count
 

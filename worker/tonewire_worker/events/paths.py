@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -47,6 +48,19 @@ def picker(fields: Mapping[str, tuple[Any, str]]) -> Callable[[Event], Event]:
     }
     config = core_schema.CoreConfig(loc_by_alias=False, hide_input_in_errors=True)
     return SchemaValidator(core_schema.typed_dict_schema(schemas, config=config), config).validate_python
+
+
+def column_at(path: str) -> Callable[[Sequence[Event]], list[Any]]:
+    """Gives what each of many events has at the path, or None. It validates nothing.
+
+    >>> column_at("review.body")([{"review": {"body": "Fine"}}, {"review": 5}])
+    ['Fine', None]
+    """
+    if path == NO_FIELD or is_in_key(path):
+        return lambda events: [None] * len(events)
+    if "." in path:
+        return lambda events: list(map(dict.get, map(_picker_of(path), events), repeat("value")))
+    return lambda events: list(map(dict.get, events, repeat(path)))
 
 
 def types_of(model: type) -> dict[str, Any]:

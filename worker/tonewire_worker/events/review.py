@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import compress, islice, repeat
-from operator import contains
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, Field, StrictStr, ValidationError
+from pydantic import AfterValidator, Field, StrictStr, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from tonewire.files.columns import Columns
@@ -17,12 +17,12 @@ from tonewire.pipeline.packed import Packed
 from tonewire.ratings import RatingError, label_for_rating
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
-from tonewire_worker.events.columns import Result, each, rows_without
+from tonewire_worker.events.columns import Result, rows_without
 from tonewire_worker.events.decoder import Decoder, require_size
 from tonewire_worker.events.envelopes import Tombstone, changed_row, is_change
 from tonewire_worker.events.identity import Id, WrittenId
 from tonewire_worker.events.keys import key_reader
-from tonewire_worker.events.paths import NO_FIELD, Event, first_wrong, leaves, only, picker, types_of
+from tonewire_worker.events.paths import NO_FIELD, Event, column_at, kind_of, leaves, only, picker, types_of
 from tonewire_worker.events.settings import EventSettings
 from tonewire_worker.records import Record, Records
 
@@ -82,11 +82,15 @@ class ReviewReader:
             "rating": settings.rating_field,
         }
         if settings.plain_text:
-            self._paths = {"text": "text"}
+            self._paths = {"text": "text", "id": NO_FIELD, "title": NO_FIELD, "rating": NO_FIELD}
         kinds = types_of(ReviewEvent)
         self._pick = picker({name: (kinds[name.split()[0]], path) for name, path in self._paths.items()})
+        self._columns = {
+            name: (column_at(path), _list_validator(kinds[name.split()[0]]))
+            for name, path in self._paths.items()
+        }
         self._key_id = key_reader(self._decoder, settings.id_field, _REASON)
-        self._expects_id = self._key_id is not None or self._paths.get("id", NO_FIELD) != NO_FIELD
+        self._expects_id = self._key_id is not None or self._paths["id"] != NO_FIELD
         self._placeholder = settings.debezium_placeholder
         self._rated: dict[float | str | None, str | None] = {}
         self._is_plain_json = not (
@@ -106,10 +110,10 @@ class ReviewReader:
         """Column by column. Only the rows that are unusual in some way meet a loop in Python."""
         aside: SetAside = {}
         events, originals = self._events(records, aside)
-        fields = self._fields(events, aside)
-        texts = self._texts(fields, events, aside)
-        ids = self._ids(fields, records, aside)
-        ratings = self._ratings(fields, aside)
+        fields = {name: self._column(name, events, aside) for name in self._columns}
+        texts = self._texts(fields["text"], fields["title"], events, aside)
+        ids = self._ids(fields["id"], records, aside)
+        ratings = self._ratings(fields["rating"], aside)
         if not aside:
             return Reviews(records, ids, texts, ratings, originals), aside
         kept = [row not in aside for row in range(len(records))]
@@ -126,8 +130,10 @@ class ReviewReader:
                 written = [value if value and len(value) <= MAX_TEXT_BYTES else b"" for value in written]
             originals = Packed.of(written)
             events = strict_json.parse_ordinary(written, originals)
-            if set(map(type, events)) == {dict} and not any(map(contains, events, repeat("payload"))):
-                return events, originals
+            # The error says that one of them is no object.
+            with suppress(TypeError):
+                if not any(map(dict.__contains__, events, repeat("payload"))):
+                    return events, originals
         written = written.copy()
         for row, event in enumerate(events):
             if not isinstance(event, dict) or "payload" in event:
@@ -137,40 +143,40 @@ class ReviewReader:
                 events[row], written[row] = found if isinstance(found, tuple) else ({}, b"")
         return events, Packed.of(written)
 
-    def _fields(self, events: list[Event], aside: SetAside) -> list[Event]:
-        fields: list[Any] = each(self._pick, events, ValidationError)
-        for row in rows_without(fields):
-            fields[row] = _attempt(self._pick_or_refuse, row, aside, events[row]) or {}
-        return fields
-
-    def _pick_or_refuse(self, event: Event) -> Event:
+    def _column(self, name: str, events: list[Event], aside: SetAside) -> list[Any]:
+        """One field of each event, validated."""
+        pick, validate = self._columns[name]
+        column = pick(events)
         try:
-            return self._pick(event)
-        except ValidationError as error:
-            name, kind = first_wrong(error)
+            return validate(column)
+        except ValidationError:
+            return [_attempt(self._valid, row, aside, name, value) for row, value in enumerate(column)]
+
+    def _valid(self, name: str, value: Any) -> Any:
+        try:
+            return self._columns[name][1]([value])[0]
+        except ValidationError:
             role = name.split()[0]
-            detail = f"`{self._paths[name]}` is {kind}, which cannot be the {role}. See --{role}-field"
+            detail = (
+                f"`{self._paths[name]}` is {kind_of(value)}, which cannot be the {role}. See --{role}-field"
+            )
             raise BadData(_REASON, detail) from None
 
-    def _texts(self, fields: list[Event], events: list[Event], aside: SetAside) -> list[str]:
-        texts, titles = _column(fields, "text"), _column(fields, "title")
+    def _texts(self, texts: list[Any], titles: list[Any], events: list[Event], aside: SetAside) -> list[str]:
         is_whole = not (self._more_texts or self._placeholder in texts or self._placeholder in titles)
         unusual = rows_without(texts) if is_whole else range(len(texts))
         if any(titles):
             texts = [f"{title}\n{text}" if title else text for title, text in zip(titles, texts, strict=True)]
         for row in unusual:
-            texts[row] = _attempt(self._unusual_text, row, aside, fields[row], events[row]) or ""
+            texts[row] = _attempt(self._unusual_text, row, aside, events[row]) or ""
         if max(map(len, texts), default=0) * 4 > MAX_TEXT_BYTES:
             for row, text in enumerate(texts):
                 _attempt(_require_text_size, row, aside, text)
         return texts
 
-    def _ids(self, fields: list[Event], records: Records, aside: SetAside) -> list[Any]:
-        ids: list[Any]
+    def _ids(self, ids: list[Any], records: Records, aside: SetAside) -> list[Any]:
         if self._key_id:
             ids = [_attempt(self._key_id, row, aside, record) for row, record in enumerate(records)]
-        else:
-            ids = _column(fields, "id")
         for row in rows_without(ids):
             if ids[row] != 0 and row not in aside:
                 topic, partition = records.sources[row]
@@ -179,11 +185,11 @@ class ReviewReader:
                     self.doubts["no_id"] += 1
         return ids
 
-    def _ratings(self, fields: list[Event], aside: SetAside) -> list[Any]:
+    def _ratings(self, ratings: list[Any], aside: SetAside) -> list[Any]:
         """The labels that they stand for."""
-        ratings = _column(fields, "rating")
-        if set(map(type, ratings)) <= _RATING_TYPES and self._rated.keys() >= set(ratings):
-            return list(map(self._rated.__getitem__, ratings))
+        if set(map(type, ratings)) <= _RATING_TYPES:
+            with suppress(KeyError):
+                return list(map(self._rated.__getitem__, ratings))
         return [None if row in aside else self._rate(rating) for row, rating in enumerate(ratings)]
 
     def unwrap(self, record: Record) -> tuple[Event, bytes] | Tombstone:
@@ -203,7 +209,8 @@ class ReviewReader:
             return event, strict_json.write(only(event, [*filter(NO_FIELD.__ne__, settings.output_fields)]))
         return event, written or strict_json.write(event)
 
-    def _unusual_text(self, fields: Event, event: Event) -> str:
+    def _unusual_text(self, event: Event) -> str:
+        fields = self._pick(event)
         texts = [fields[name] for name in ("text", *self._more_texts) if name in fields]
         if not texts:
             self._require_rated_only(fields, event)
@@ -270,8 +277,8 @@ def _attempt(step: Callable[..., Result], row: int, aside: SetAside, *arguments:
     return None
 
 
-def _column(fields: list[Event], name: str) -> list[Any]:
-    return list(map(dict.get, fields, repeat(name)))
+def _list_validator(kind: Any) -> Callable[[list[Any]], list[Any]]:
+    return TypeAdapter(Annotated[list[kind], Field(fail_fast=True)]).validate_python
 
 
 def _require_text_size(text: str) -> None:

@@ -8,7 +8,7 @@ from tonewire_worker.events.dead_letter import Rejection, dead_letters
 from tonewire_worker.events.feedback import FeedbackReader
 from tonewire_worker.ledger.format import Legend, encode, entries_for
 from tonewire_worker.observe.metrics import Metrics
-from tonewire_worker.records import Outgoing, Record
+from tonewire_worker.records import Record, Send
 from tonewire_worker.settings import StreamSettings
 
 
@@ -20,7 +20,7 @@ class Forwarded:
     """Those that go to the ledger."""
     rejections: list[Rejection]
     tombstones: int
-    outgoing: Outgoing
+    outgoing: dict[str, list[Send]]
 
 
 class FeedbackHandler:

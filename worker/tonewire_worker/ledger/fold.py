@@ -18,6 +18,7 @@ from tonewire_worker.ledger.ring import (
     Ring,
     Slot,
     append,
+    expect,
     gather,
     slot_of,
     word_of,
@@ -29,6 +30,8 @@ SCORED, DUPLICATE, CORRECTED, NEVER_MATCHED, RATED = range(5)
 # A record: how many entries it has, its append time in milliseconds, and its row in the legends.
 SIZE, TIME, LEGEND = range(3)
 
+_AHEAD = 8
+
 
 @entry_point
 def fold(ring: Ring, entries: Array, records: Array, legends: Array, now: int, events: Array) -> None:
@@ -38,6 +41,8 @@ def fold(ring: Ring, entries: Array, records: Array, legends: Array, now: int, e
         appended = records[TIME, record]
         _expire(ring, min(appended // 1000, now), events)
         for _ in range(records[SIZE, record]):
+            if row + 2 * _AHEAD < len(entries):
+                expect(ring, entries[row + 2 * _AHEAD]["id"], entries[row + _AHEAD]["id"])
             _add(ring, entries[row], appended, legends[records[LEGEND, record]], events)
             row += 1
     if not row:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonewire.pipeline.compiling import inline, stage
+from tonewire.pipeline.processor import prefetch
 from tonewire.pipeline.records import Array
 
 Slot = Any
@@ -95,6 +96,14 @@ def _chain_of(ring: Ring, identity: int) -> int:
 def _newest(ring: Ring, chain: int) -> Any:
     last = ring.state[0]["next"] - 1
     return last - ((last - np.int64(ring.chains[chain])) & 0xFFFFFFFF)
+
+
+@inline
+def expect(ring: Ring, later: int, sooner: int) -> None:
+    """Starts to fetch what two ids will read: the later one's chain, and the sooner one's first link."""
+    prefetch(ring.chains.ctypes.data + _chain_of(ring, later) * ring.chains.itemsize)
+    place = _newest(ring, _chain_of(ring, sooner)) % len(ring.slots)
+    prefetch(ring.slots.ctypes.data + place * ring.slots.itemsize)
 
 
 @inline

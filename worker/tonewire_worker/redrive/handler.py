@@ -7,14 +7,14 @@ from typing import Any
 
 from tonewire_worker.delivery.relay import Handler
 from tonewire_worker.events.dead_letter import Rejection
-from tonewire_worker.records import Offsets, Outgoing, Partition, Record
+from tonewire_worker.records import Offsets, Partition, Record, Send
 from tonewire_worker.redrive.bookmarks import bookmark, marked_offset
 from tonewire_worker.redrive.letters import restore
 
 
 @dataclass
 class Redriven:
-    outgoing: Outgoing = field(default_factory=dict)
+    outgoing: dict[str, list[Send]] = field(default_factory=dict)
     rejections: list[Rejection] = field(default_factory=list)
     read: Counter[str] = field(default_factory=Counter)
     """By stream."""

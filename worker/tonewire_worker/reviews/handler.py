@@ -44,7 +44,7 @@ class ReviewHandler:
         if self._shadow:
             labelled.shadow_indices = self._shadow.predict(labelled)
         if self._digest and labelled.reviews.ids:
-            labelled.outgoing |= self._digest(labelled)
+            labelled.outgoing = {**labelled.outgoing, **self._digest(labelled)}
         return labelled
 
     def count(self, result: Labelled) -> None:

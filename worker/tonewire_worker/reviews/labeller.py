@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, repeat
+from itertools import groupby
 
 import numpy as np
 
@@ -15,7 +15,16 @@ from tonewire_worker.events.columns import rows_with
 from tonewire_worker.events.dead_letter import Rejection, dead_letters, source_headers
 from tonewire_worker.events.framing import without_value_schema
 from tonewire_worker.events.review import ReviewReader, Reviews, SetAside, Tombstone
-from tonewire_worker.records import FRAMING_BYTES, Outgoing, Record, Records, Send, position_of, wire_size
+from tonewire_worker.records import (
+    FRAMING_BYTES,
+    Outgoing,
+    Record,
+    Records,
+    Send,
+    Sends,
+    position_of,
+    wire_size,
+)
 
 _WITHOUT_REVIEW = b'null,"review_omitted":true}'
 
@@ -56,11 +65,11 @@ class Labeller:
         tombstones = len(aside) - len(rejections)
         rejections += refused
         letters = dead_letters(rejections, self.max_record_bytes[self.dead_letter_topic])
-        outgoing = {self.output_topic: events, self.dead_letter_topic: letters}
+        outgoing: Outgoing = {self.output_topic: events, self.dead_letter_topic: letters}
         outgoing = {topic: sends for topic, sends in outgoing.items() if sends}
         return Labelled(reviews, verdicts, rejections, tombstones, outgoing)
 
-    def _sort_out(self, batch: Records, aside: SetAside, events: list[Send]) -> list[Rejection]:
+    def _sort_out(self, batch: Records, aside: SetAside, events: Sends) -> list[Rejection]:
         """A tombstone to pass on goes to its place among the events, which keeps the order in its key."""
         rejections, left_out = [], 0
         for row, cause in aside.items():
@@ -76,23 +85,23 @@ class Labeller:
             left_out += 1
         return rejections
 
-    def _encode(self, reviews: Reviews, verdicts: Verdicts) -> tuple[list[Send], list[Rejection]]:
+    def _encode(self, reviews: Reviews, verdicts: Verdicts) -> tuple[Sends, list[Rejection]]:
         """`events/labelled.py` is the schema that tests hold these bytes to."""
         records, originals = reviews.records, reviews.originals
         ids, members = each_as_json(reviews.ids), verdicts.packed_json()
         values = write_events(ids, members, _sources(records), originals, lines=False)
-        events: list[Send] = list(zip(records.keys, values.parts(), records.headers, repeat(None)))
+        events = Sends([*records.keys], [*values.parts()], [*records.headers], [None] * len(records))
 
         oversized = []
         longest = values.sizes().max(initial=0) + max(map(len, filter(None, records.keys)), default=0)
         all_fit = FRAMING_BYTES + longest <= self.max_record_bytes[self.output_topic]
         for row in rows_with(records.headers) if all_fit else range(len(events)):
-            key, value, headers, _ = events[row]
-            events[row] = key, value, headers and without_value_schema(headers), None
+            value, headers = events.values[row], events.headers[row]
+            events.headers[row] = headers and without_value_schema(headers)
             if value and not self._fits(events[row]):
                 # The verdict matters more than the copy of the review, which `source` points at.
                 copy = originals.offsets[row + 1] - originals.offsets[row]
-                events[row] = key, value[: -copy - 1] + _WITHOUT_REVIEW, events[row][2], None
+                events.values[row] = value[: -copy - 1] + _WITHOUT_REVIEW
                 if not self._fits(events[row]):
                     oversized.append(Rejection.of(records[row], self._too_large()))
         return events, oversized

@@ -15,7 +15,7 @@ from tonewire_worker.clients.deadline import within
 from tonewire_worker.clients.kafka_python.config import CALL_MS, common_config, native, outages
 from tonewire_worker.clients.partitioning import partitions_of
 from tonewire_worker.errors import Outage
-from tonewire_worker.records import Offsets, Outgoing
+from tonewire_worker.records import Offsets, Outgoing, Sends
 
 _GARBAGE_OBJECTS = 5_000
 
@@ -96,7 +96,7 @@ class Writer:
     def _enqueue(self, topic: str, outgoing: Outgoing) -> list[Any]:
         send = self._client.send
         with outages(f"writing to {topic}"):
-            keys = [key for key, _, _, _ in outgoing[topic] if key is not None]
+            keys = [key for key in Sends.of(outgoing[topic]).keys if key is not None]
             partitions = partitions_of(keys, len(self._client.partitions_for(topic)) or 1)
             self._partitioner.choices = dict(zip(keys, partitions.tolist(), strict=True))
             try:

@@ -1,9 +1,10 @@
 """The port's producer on confluent-kafka."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice, repeat
 from typing import Any
 
 from confluent_kafka import (
@@ -18,7 +19,7 @@ from tonewire_worker.clients.librdkafka.calls import Calls, describe, native, ou
 from tonewire_worker.clients.librdkafka.config import common_config
 from tonewire_worker.clients.partitioning import rounds
 from tonewire_worker.errors import Outage
-from tonewire_worker.records import Offsets, Outgoing, Send
+from tonewire_worker.records import Header, Offsets, Outgoing, Sends
 
 # `close` tries an abort of its own and warns if that fails, which would break the log's format.
 warnings.filterwarnings("ignore", "Producer .* during close", RuntimeWarning)
@@ -79,13 +80,13 @@ class Writer:
     def send(self, outgoing: Outgoing) -> None:
         for topic, sends in outgoing.items():
             with outages(f"writing to {topic}"):
-                for number, each in enumerate(self._rounds(topic, sends)):
+                for number, each in enumerate(self._rounds(topic, Sends.of(sends))):
                     if number:
                         self._flush(topic)
                     self._enqueue(topic, each)
         self._flush(", ".join(outgoing))
 
-    def _rounds(self, topic: str, sends: Sequence[Send]) -> list[Sequence[Send]]:
+    def _rounds(self, topic: str, sends: Sends) -> list[Sends]:
         """librdkafka sends a partition one batch at a time, and a thread spins while a second one waits."""
         if len(sends) < _MANY_SENDS:
             return [sends]
@@ -94,19 +95,25 @@ class Writer:
             self._partition_counts[topic] = len(found.partitions) or 1
         return rounds(sends, self._partition_counts[topic], self._batch_bytes * 19 // 20)
 
-    def _enqueue(self, topic: str, sends: Sequence[Send]) -> None:
-        produce: Any = self._client.produce
-        for key, value, headers, partition in sends:
-            while True:
-                try:
-                    if headers or partition is not None:
-                        where = -1 if partition is None else partition
-                        produce(topic, value, key, where, headers=port.without_nulls(headers or ()))
-                    else:
-                        produce(topic, value, key)
-                    break
-                except BufferError:
-                    self._flush(topic)
+    def _enqueue(self, topic: str, sends: Sends) -> None:
+        columns: list[Iterable[Any]] = [repeat(topic), sends.values, sends.keys]
+        is_plain = not any(sends.headers) and sends.partitions.count(None) == len(sends)
+        produce: Any = self._client.produce if is_plain else self._produce
+        if not is_plain:
+            columns += sends.headers, sends.partitions
+        # Each record that is queued leaves a mark, so after a full queue the loop in C can go on from there.
+        queued: list[None] = []
+        while len(queued) < len(sends):
+            try:
+                queued.extend(map(produce, *(islice(column, len(queued), None) for column in columns)))
+            except BufferError:
+                self._flush(topic)
+
+    def _produce(
+        self, topic: str, value: bytes, key: bytes, headers: Sequence[Header] | None, partition: int | None
+    ) -> None:
+        written: Any = port.without_nulls(headers or ())
+        self._client.produce(topic, value, key, -1 if partition is None else partition, headers=written)
 
     def _flush(self, topics: str) -> None:
         with outages(f"writing to {topics}"):
