@@ -84,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.stream", description=__doc__)
     parser.add_argument("reviews", nargs="+", type=Path, help="files of reviews with labels or ratings")
     parser.add_argument("--peer-python", required=True, help="has bench/peers/requirements.txt installed")
-    parser.add_argument("--count", type=int, default=200_000, help="reviews in a backlog")
+    parser.add_argument("--count", type=int, default=500_000, help="reviews in a backlog")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--only", default="", help="run only Quix and the systems with this in their name")

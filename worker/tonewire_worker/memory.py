@@ -2,9 +2,17 @@
 
 import ctypes
 import gc
+import mmap
+import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+# A read-only mapping of the compiler, and how much of it has been written to all the same, by the linker.
+_COMPILER = re.compile(
+    rb"^([0-9a-f]+)-([0-9a-f]+) r-.p .*/libllvmlite\.so\n(?s:.*?)^Anonymous: +(\d+) kB", re.MULTILINE
+)
 
 
 def give_back_memory() -> None:
@@ -14,12 +22,8 @@ def give_back_memory() -> None:
 
 
 @contextmanager
-def lean_start() -> Iterator[None]:
-    """For the stretch up to the first call of compiled code.
-
-    Numba would then import SciPy's linear algebra, which the kernels never use, for 0.3 s and 12 MB.
-    What is made in here lives as long as the process, so the garbage collector never needs to look at it.
-    """
+def without_scipy() -> Iterator[None]:
+    """Numba's first call would import SciPy's linear algebra, which no kernel uses, for 0.3 s and 12 MB."""
     unused = {"scipy.linalg"} - sys.modules.keys()
     sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
     try:
@@ -27,7 +31,19 @@ def lean_start() -> Iterator[None]:
     finally:
         for name in unused:
             del sys.modules[name]
+
+
+def settle() -> None:
+    """Once the compiled code is loaded. What is alive now stays so, and the garbage collector can skip it."""
     give_back_memory()
     gc.freeze()
-    # A batch makes thousands of short-lived objects, and few cycles.
-    gc.set_threshold(100_000, 10, 10)
+    _let_go_of_the_compiler()
+
+
+def _let_go_of_the_compiler() -> None:
+    """Some 60 MB of LLVM's code has run for the last time. Linux reads back from the file what has not."""
+    with suppress(OSError):
+        for start, end, written in _COMPILER.findall(Path("/proc/self/smaps").read_bytes()):
+            if not int(written):
+                address, size = int(start, 16), int(end, 16) - int(start, 16)
+                ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_DONTNEED)

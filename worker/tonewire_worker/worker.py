@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from typing import Any
 
 import tonewire
-from tonewire_worker.backfill import Backfill
 from tonewire_worker.clients import make_client
 from tonewire_worker.clients.admin import Admin, Topic
 from tonewire_worker.delivery.intake import Intake
@@ -20,7 +19,7 @@ from tonewire_worker.ledger.plan import LedgerPlan
 from tonewire_worker.ledger.reader import PAUSE_SECONDS, LedgerReader
 from tonewire_worker.ledger.warm import warm_up_ledger
 from tonewire_worker.loops import Loop, Loops
-from tonewire_worker.memory import give_back_memory, lean_start
+from tonewire_worker.memory import give_back_memory, settle, without_scipy
 from tonewire_worker.observe.health import Health
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.observe.server import serve
@@ -35,7 +34,7 @@ _MEMORY_SECONDS = 10.0
 
 
 def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
-    with lean_start():
+    with without_scipy():
         model = tonewire.load(settings.model)
     health, metrics = Health(), Metrics()
     metrics.ready.set_function(lambda: not health.why_not_ready())
@@ -46,9 +45,14 @@ def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
         port = stack.enter_context(
             serve(settings.metrics_host, settings.metrics_port, metrics.registry, health)
         )
-        with lean_start():
+        with without_scipy():
             planned, topics_by_group = _plan(deployment, settings)
-        backfill = Backfill(admin, topics_by_group) if settings.until_caught_up else None
+        settle()
+        backfill = None
+        if settings.until_caught_up:
+            from tonewire_worker.backfill import Backfill
+
+            backfill = Backfill(admin, topics_by_group)
         stack.callback(loops.finish)
         for loop in planned:
             loops.start(loop)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from tonewire.errors import TonewireError
@@ -69,7 +70,7 @@ class ReviewBatch:
             return [None] * len(self)
         if len(found) == 1:
             key = found.pop() or ""
-            return [row.get(key) for row in self._rows]
+            return list(map(dict.get, self._rows, repeat(key)))
         return [row.get(keys[shape] or "") for row, shape in zip(self._rows, self._shapes, strict=True)]
 
     def labels(self) -> list[str | None]:

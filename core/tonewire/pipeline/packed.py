@@ -2,13 +2,15 @@
 
 import io
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tonewire.pipeline.compiling import inline
 from tonewire.pipeline.processor import copy_memory
 from tonewire.pipeline.records import Array
+
+_PARTS_AT_A_TIME = 500
 
 
 class Packed(NamedTuple):
@@ -25,8 +27,13 @@ class Packed(NamedTuple):
     def sizes(self) -> Array:
         return self.offsets[1:] - self.offsets[:-1]
 
-    def parts(self) -> list[bytes]:
-        return list(map(io.BytesIO(self.data.data).read, self.sizes().tolist()))
+    def parts(self) -> list[Any]:
+        parts: list[bytes] = []
+        # `BytesIO` copies what it is given, so it gets no more at a time than the processor's cache holds.
+        for start in range(0, len(self.offsets) - 1, _PARTS_AT_A_TIME):
+            ends = self.offsets[start : start + _PARTS_AT_A_TIME + 1]
+            parts += map(io.BytesIO(self.data[ends[0] : ends[-1]].data).read, (ends[1:] - ends[:-1]).tolist())
+        return parts
 
 
 @inline

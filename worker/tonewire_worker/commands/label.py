@@ -14,7 +14,7 @@ from tonewire_worker.cli.file_options import TextFileSettings
 from tonewire_worker.cli.options import ModelSettings, Positional
 from tonewire_worker.cli.terminal import printable
 from tonewire_worker.errors import Fault
-from tonewire_worker.memory import lean_start
+from tonewire_worker.memory import settle, without_scipy
 
 if TYPE_CHECKING:
     from tonewire.aspects import Aspects
@@ -27,9 +27,10 @@ class Settings(AspectSettings, TextFileSettings, ModelSettings):
 
 
 def main(settings: Settings) -> int:
-    with lean_start():
+    with without_scipy():
         model, aspects = tonewire.load(settings.model), settings.read_aspects()
         model.predict([""], aspects).to_json()
+    settle()
     unread, first_problem = 0, ""
     for batch in read_batches(settings.file, settings.columns()):
         _write(labelled_lines(batch, model, aspects))

@@ -90,7 +90,7 @@ class Labeller:
         records, originals = reviews.records, reviews.originals
         ids, members = each_as_json(reviews.ids), verdicts.packed_json()
         values = write_events(ids, members, _sources(records), originals, lines=False)
-        events = Sends([*records.keys], [*values.parts()], [*records.headers], [None] * len(records))
+        events = Sends([*records.keys], values.parts(), [*records.headers], [None] * len(records))
 
         oversized = []
         longest = values.sizes().max(initial=0) + max(map(len, filter(None, records.keys)), default=0)
