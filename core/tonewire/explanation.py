@@ -8,8 +8,8 @@ from tonewire.aspects import Aspects
 from tonewire.model import Model
 from tonewire.parameters import positions
 from tonewire.pipeline.extraction import FIRST, LAST, SINGLE, STEM, extract, tokens_of
+from tonewire.pipeline.hashing import STEM_LETTERS
 from tonewire.pipeline.records import Record
-from tonewire.pipeline.tokenise import STEM_LETTERS
 from tonewire.verdicts import Verdict
 
 

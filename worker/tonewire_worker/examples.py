@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,12 +15,15 @@ from tonewire_worker.clients.port import Client
 from tonewire_worker.clients.span import read_span
 from tonewire_worker.delivery.topics import require_input
 from tonewire_worker.errors import BadData
+from tonewire_worker.events import strict_json
 from tonewire_worker.events.feedback import FeedbackReader
 from tonewire_worker.events.identity import canonical
 from tonewire_worker.events.review import ReviewReader
 from tonewire_worker.events.settings import EventSettings
 from tonewire_worker.ledger.labels import plain
-from tonewire_worker.records import PlainRecord, Record
+from tonewire_worker.records import PlainRecord, Record, Records
+
+_EVENTS_AT_A_TIME = 100
 
 
 class _Seen(NamedTuple):
@@ -121,16 +125,24 @@ def _read_events(
     if settings.plain_text:
         unwrapped["text_field"] = ("text",)
     reader = ReviewReader(settings.model_copy(update=unwrapped))
-    for record in records:
-        if record.value is None:
-            continue
-        try:
-            event = orjson.loads(record.value)
-            identity = canonical(event["id"])
-            review = reader.read(PlainRecord("", 0, 0, 0, None, orjson.dumps(event["review"])))
-        except (orjson.JSONDecodeError, KeyError, TypeError, BadData):
-            review = None
-        if isinstance(review, tuple):
-            yield record.timestamp, identity, review[1], review[2]
-        else:
-            yield record.timestamp, b"", "", None
+    with_values = (record for record in records if record.value is not None)
+    while batch := list(islice(with_values, _EVENTS_AT_A_TIME)):
+        identities, inner = zip(*map(_id_and_review, batch), strict=True)
+        reviews, aside = reader.read_all(Records.of(inner))
+        found = zip(reviews.texts, reviews.ratings, strict=True)
+        for row, record in enumerate(batch):
+            yield (
+                (record.timestamp, b"", "", None)
+                if row in aside
+                else (record.timestamp, identities[row], *next(found))
+            )
+
+
+def _id_and_review(labelled: Record) -> tuple[bytes, Record]:
+    """The review is a record of its own, which is a tombstone where the event is no labelled event."""
+    try:
+        event = orjson.loads(labelled.value or b"")
+        identity, review = canonical(event["id"]), strict_json.write(event["review"])
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        identity, review = b"", None
+    return identity, PlainRecord("", 0, 0, 0, None, review)

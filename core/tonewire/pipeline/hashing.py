@@ -31,7 +31,7 @@ def extend(state: int, value: int) -> int:
 
 @inline
 def finish(state: int) -> int:
-    """Never 0, which marks an empty slot."""
+    """Never 0, which stands for no feature."""
     state &= _63_BITS
     return (times(state ^ (state >> 31), _ODD) & _63_BITS) | 1
 
@@ -47,3 +47,7 @@ def hash_of(spelling: str) -> int:
     for character in spelling:
         state = extend(state, ord(character))
     return finish(state)
+
+
+# A word's stem is hashed from so many of its letters, and from this state in place of `SEED`.
+STEM_LETTERS, STEM_SEED = 4, hash_of("STEM_")

@@ -1,7 +1,5 @@
 """Stage 1: UTF-8 in, tokens out, each with its cleaned spelling, its hash and its place in the text."""
 
-from typing import Any
-
 import numpy as np
 
 from tonewire.pipeline import markup
@@ -19,79 +17,35 @@ from tonewire.pipeline.characters import (
     decode,
     fold,
     is_ascii_digit,
-    is_ascii_letter,
 )
 from tonewire.pipeline.compiling import inline, stage
-from tonewire.pipeline.hashing import SEED, extend, finish, hash_of
-from tonewire.pipeline.processor import trailing_zeros
+from tonewire.pipeline.hashing import SEED, STEM_LETTERS, STEM_SEED, extend, finish
+from tonewire.pipeline.plain_words import ends_a_plain_word, find_letters, hash_packed, plain_letters
 from tonewire.pipeline.records import FULL_STOP, NUMBER, PAUSE, SYMBOL, WORD, Array, Record
-from tonewire.pipeline.workspace import padded
 
-STEM_LETTERS = 4
-_STEM = hash_of("STEM_")
 _URL = np.array([ord(character) for character in "<url>"])
-_PACKED_LETTERS = 8
-# Every ASCII letter has this bit.
-_LETTER_BITS = 0x4040404040404040
 
 
 @stage
 def tokenise(text: Array, lowercase: bool, work: Record) -> int:
     """Returns the number of tokens. A token's spelling is never longer than its text."""
-    _find_letters(text, lowercase, work)
+    find_letters(text, lowercase, work)
     at = count = 0
     while at < len(text):
-        packed, end = _plain_letters(work, at)
+        packed, end = plain_letters(work, at)
         following = byte_at(text, end)
         if following == ord(" "):
             # With no letters before the space, the next token takes this place.
             _put(work, count, WORD, at, end, end, packed)
             at, count = end + 1, count + (end > at)
-        elif end > at and _ends_a_plain_word(following):
+        elif end > at and ends_a_plain_word(following):
             _put(work, count, WORD, at, end, end, packed)
             at, count = end, count + 1
         else:
             end, count = _add_token(text, at, lowercase, work, count)
             at = end + (byte_at(text, end) == ord(" "))
-    _hash_packed(work, count)
+    hash_packed(work, count)
     return count
-
-
-@inline
-def _find_letters(text: Array, lowercase: bool, work: Record) -> None:
-    """Most words are plain ASCII and need no cleaning. The third letter of `sooo` is not plain."""
-    letters, case = work["letters"], np.uint8(0x20 if lowercase else 0)
-    for at in range(min(len(text), 2)):
-        letters[at] = text[at] | case if is_ascii_letter(text[at]) else 0
-    for at in range(len(text) - 2):
-        code = text[at + 2] | case
-        is_stretched = (code == text[at] | case) & (code == text[at + 1] | case)
-        letters[at + 2] = code if is_ascii_letter(code) & ~is_stretched else 0
-    letters[len(text)] = 0
-    for at in range(padded(len(text))):
-        work["spelling"][at] = letters[at]
-
-
-@inline
-def _plain_letters(work: Record, at: int) -> tuple[int, int]:
-    """The plain letters from here on as one number, or 0 for too many, and their end."""
-    packed: Any = 0
-    for place in range(_PACKED_LETTERS):
-        packed |= np.int64(work["letters"][np.uint64(at + place)]) << 8 * place
-    gaps = ~packed & _LETTER_BITS
-    if gaps:
-        return packed & ((gaps ^ (gaps - 1)) >> 7), at + (trailing_zeros(gaps) >> 3)
-    end = at + _PACKED_LETTERS
-    while work["letters"][np.uint64(end)]:
-        end += 1
-    return packed if end == at + _PACKED_LETTERS else 0, end
-
-
-@inline
-def _ends_a_plain_word(following: int) -> bool:
-    """An entity may stand for a letter, and a colon may go on into a URL."""
-    is_doubtful = following >= 0x80 or following == ord("&") or following == ord(":")
-    return not is_doubtful and class_of(following) > APOSTROPHE
 
 
 @inline
@@ -102,7 +56,9 @@ def _put(work: Record, count: int, kind: int, start: int, end: int, spelt_to: in
     if not packed:
         work["hash"][token] = _hash(SEED, work["spelling"], start, spelt_to)
         has_stem = kind == WORD and spelt_to - start >= STEM_LETTERS
-        work["stem"][token] = _hash(_STEM, work["spelling"], start, start + STEM_LETTERS) if has_stem else 0
+        work["stem"][token] = (
+            _hash(STEM_SEED, work["spelling"], start, start + STEM_LETTERS) if has_stem else 0
+        )
 
 
 @inline
@@ -110,20 +66,6 @@ def _hash(state: int, spelling: Array, start: int, end: int) -> int:
     for index in range(start, end):
         state = extend(state, spelling[np.uint64(index)])
     return finish(state)
-
-
-@inline
-def _hash_packed(work: Record, count: int) -> None:
-    """What `_hash` gives, for many words at once."""
-    for token in range(padded(count)):
-        packed, word, stem = work["packed"][token], SEED, _STEM
-        for place in range(_PACKED_LETTERS):
-            letter = packed >> 8 * place & 0xFF
-            word = extend(word, letter) if letter else word
-            stem = extend(stem, letter) if place < STEM_LETTERS else stem
-        stem = finish(stem) if packed >> 8 * (STEM_LETTERS - 1) else 0
-        work["hash"][token] = finish(word) if packed else work["hash"][token]
-        work["stem"][token] = stem if packed else work["stem"][token]
 
 
 @inline

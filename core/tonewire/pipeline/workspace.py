@@ -85,13 +85,17 @@ def _make() -> Array:
 
 
 class _Kept(threading.local):
-    def __init__(self) -> None:
-        self.workspace = _make()
+    workspace: Array | None = None
+    has_grown = False
 
 
 _kept = _Kept()
 
 
 def workspace_for(longest: int) -> Array:
-    """An array of one record, for texts of up to so many bytes. A long text's pages are not kept."""
-    return _kept.workspace if longest <= _KEPT_UP_TO_BYTES else _make()
+    """This thread's array of one record. The pages that long texts took go back once they have passed."""
+    is_long = longest > _KEPT_UP_TO_BYTES
+    if _kept.workspace is None or (_kept.has_grown and not is_long):
+        _kept.workspace = _make()
+    _kept.has_grown = is_long
+    return _kept.workspace

@@ -39,7 +39,7 @@ def main(settings: Settings) -> int:
     if settings.as_json:
         print(json.dumps({"model": model.id, **asdict(explanation)}, indent=2))
         return 0
-    header = model.parameters.header
+    header = model.header
     sections = {
         "Model": [f"{model.id} ({header.algorithm}, {len(model.parameters.keys):,} features)"],
         **_stages(explanation, header.pipeline),

@@ -11,11 +11,12 @@ from tonewire_worker.doctor.guess import Fields, Proposal
 from tonewire_worker.doctor.report import Report, counted
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.decoder import Decoder
+from tonewire_worker.events.doubts import Doubt
 from tonewire_worker.events.envelopes import is_change
 from tonewire_worker.events.framing import unframed
 from tonewire_worker.events.keys import read_key
 from tonewire_worker.events.paths import NO_FIELD, is_in_key
-from tonewire_worker.events.review import Doubt, Review, ReviewReader
+from tonewire_worker.events.review import Review, ReviewReader
 from tonewire_worker.events.settings import EventSettings
 from tonewire_worker.records import Record
 

@@ -3,10 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, count
 from operator import not_
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from tonewire_worker.errors import BadData
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+SetAside = dict[int, Any]
+"""The rows that hold no review, each with its `BadData` or its `Tombstone`."""
 
 
 def each(
@@ -37,3 +42,14 @@ def rows_without(column: Sequence[object]) -> list[int]:
     [1, 2]
     """
     return [] if all(column) else list(rows_with(map(not_, column)))
+
+
+def attempt(step: Callable[..., Result], row: int, aside: SetAside, *arguments: Any) -> Result | None:
+    """Takes one row through a step, unless it is set aside. Bad data sets it aside."""
+    if row not in aside:
+        try:
+            return step(*arguments)
+        except BadData as error:
+            # Its traceback would hold the whole batch until the garbage collector's next round.
+            aside[row] = BadData(error.reason, error.detail)
+    return None

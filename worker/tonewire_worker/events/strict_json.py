@@ -26,7 +26,8 @@ def parse(data: bytes) -> Any:
         parsed = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise BadData("malformed", _why(data, error)) from None
-    if data.count(_BRACE) + data.count(_BRACKET) > MAX_DEPTH:
+    # Each test is far cheaper than the next, and most events are flat.
+    if (data.rfind(_BRACE) > 0 or _BRACKET in data) and data.count(_BRACE) + data.count(_BRACKET) > MAX_DEPTH:
         require_shallow(parsed)
     return parsed
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 import prometheus_client
 
-from tonewire_worker.events.review import Doubt
+from tonewire_worker.events.doubts import Doubt
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from tonewire.pipeline.packed import Packed
 from tonewire.pipeline.records import Array
 from tonewire.verdicts import Verdicts
 from tonewire_worker.errors import BadData
-from tonewire_worker.events.columns import rows_with
+from tonewire_worker.events.columns import SetAside, rows_with
 from tonewire_worker.events.dead_letter import Rejection, dead_letters, source_headers
 from tonewire_worker.events.framing import without_value_schema
-from tonewire_worker.events.review import ReviewReader, Reviews, SetAside, Tombstone
+from tonewire_worker.events.review import ReviewReader, Reviews, Tombstone
 from tonewire_worker.records import (
     FRAMING_BYTES,
     Outgoing,
