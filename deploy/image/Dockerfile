@@ -1,7 +1,5 @@
 # docker build --file deploy/image/Dockerfile --tag tonewire .
 FROM python:3.13.11-slim-trixie AS base
-# Numba keys its cache by the CPU. Generic code is found again, and runs, on any CPU of the architecture.
-ENV NUMBA_CPU_NAME=generic
 
 FROM base AS build
 WORKDIR /src

@@ -10,6 +10,11 @@ pip install --constraint requirements.lock ".[fast,avro]"
 pip uninstall --yes scikit-learn scipy joblib cloudpickle narwhals threadpoolctl testcontainers docker wrapt
 rm -rf "$prefix"/lib/*/site-packages/numba/tests "$prefix"/lib/*/site-packages/numpy/*/tests
 
-NUMBA_CACHE_DIR="$prefix/compiled" "$prefix/bin/python" -I deploy/image/warm.py
+# Numba keys its cache by the CPU. Code for a whole kind of CPU is found again on any machine of that kind.
+for cpu in $(sh deploy/image/cpus.sh); do
+  NUMBA_CPU_NAME=$cpu NUMBA_CPU_FEATURES='' NUMBA_CACHE_DIR="$prefix/compiled/$cpu" \
+    "$prefix/bin/python" -I deploy/image/warm.py
+done
+install deploy/image/cpus.sh "$prefix/bin/cpus"
 install deploy/image/start.sh "$prefix/bin/start"
 chmod -R a+rX "$prefix"

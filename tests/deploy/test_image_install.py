@@ -44,6 +44,16 @@ def test_the_commands_for_files_work(prefix, command, tmp_path):
     assert "negative" in output_of(prefix / "bin" / "start", command, tmp_path / "reviews.csv", env=variables)
 
 
+def test_the_code_for_every_kind_of_processor_gives_the_same_verdicts(prefix):
+    code = "import tonewire; print(tonewire.load().predict(['Not bad, but slow.'] * 2).to_json())"
+    answers = set()
+    for cpu in output_of(prefix / "bin" / "cpus").split():
+        compiled = {"NUMBA_CACHE_DIR": str(prefix / "compiled" / cpu), "NUMBA_CPU_FEATURES": ""}
+        variables = os.environ | compiled | {"NUMBA_CPU_NAME": cpu}
+        answers.add(output_of(prefix / "bin" / "python", "-Ic", code, env=variables))
+    assert len(answers) == 1 and "evidence" in answers.pop()
+
+
 @pytest.mark.parametrize("client", CLIENTS)
 def test_the_stack_runs_and_compiles_nothing(prefix, kafka, client, tmp_path):  # noqa: F811
     topic, start = unique("reviews"), prefix / "bin" / "start"
@@ -64,4 +74,6 @@ def test_the_stack_runs_and_compiles_nothing(prefix, kafka, client, tmp_path):  
             wait_until(lambda metric=metric: worker.wait_ready().metric(metric), metric)
         assert worker.stop() == 0
         assert "[cache] data saved" not in worker.log
-        assert worker.log.count("[cache] data loaded") == len(list(prefix.glob("compiled/*/*.nbc"))) > 0
+        assert (
+            worker.log.count("[cache] data loaded") == len(list(prefix.glob("compiled/generic/*/*.nbc"))) > 0
+        )

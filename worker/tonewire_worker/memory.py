@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_M_ARENA_MAX = -8
 # A read-only mapping of the compiler, and how much of it has been written to all the same, by the linker.
 _COMPILER = re.compile(
     rb"^([0-9a-f]+)-([0-9a-f]+) r-.p .*/libllvmlite\.so\n(?s:.*?)^Anonymous: +(\d+) kB", re.MULTILINE
@@ -19,6 +20,15 @@ def give_back_memory() -> None:
     """Compiling, a backlog and each replaced client leave holes in the heap, which glibc would keep."""
     gc.collect()
     getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+
+
+def share_one_heap() -> None:
+    """Call it before any thread starts. glibc gives each its own heap, and each heap keeps its own holes.
+
+    That pays only where threads allocate at the same time, as librdkafka's do and Python's cannot.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from tonewire_worker.ledger.plan import LedgerPlan
 from tonewire_worker.ledger.reader import PAUSE_SECONDS, LedgerReader
 from tonewire_worker.ledger.warm import warm_up_ledger
 from tonewire_worker.loops import Loop, Loops
-from tonewire_worker.memory import give_back_memory, settle, without_scipy
+from tonewire_worker.memory import give_back_memory, settle, share_one_heap, without_scipy
 from tonewire_worker.observe.health import Health
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.observe.server import serve
@@ -34,6 +34,8 @@ _MEMORY_SECONDS = 10.0
 
 
 def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
+    if settings.client == "kafka-python":
+        share_one_heap()
     with without_scipy():
         model = tonewire.load(settings.model)
     health, metrics = Health(), Metrics()

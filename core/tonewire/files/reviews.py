@@ -40,8 +40,7 @@ class ReviewBatch:
         self._rows = records.rows
         if any("." in (columns.named(role) or "") for role in ROLES):
             self._rows = list(map(flattened, self._rows))
-        self._shapes = list(map(tuple, self._rows))
-        self._distinct_shapes = dict.fromkeys(self._shapes)
+        self._distinct_shapes = dict.fromkeys(map(tuple, self._rows))
         self.ids = self.values("id")
         if records.json and float in set(map(type, self.ids)):
             # orjson rounds an integer of more than 64 bits.
@@ -71,7 +70,7 @@ class ReviewBatch:
         if len(found) == 1:
             key = found.pop() or ""
             return list(map(dict.get, self._rows, repeat(key)))
-        return [row.get(keys[shape] or "") for row, shape in zip(self._rows, self._shapes, strict=True)]
+        return [row.get(keys[tuple(row)] or "") for row in self._rows]
 
     def labels(self) -> list[str | None]:
         renamed = {as_label(old): as_label(new) for old, new in self._columns.label_map.items()}

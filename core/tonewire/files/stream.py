@@ -15,7 +15,7 @@ from tonewire.errors import TonewireError
 StrPath = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
-CHUNK_BYTES = 1 << 18
+CHUNK_BYTES = 1 << 17
 MAX_RECORD_BYTES = 1 << 24
 TOO_LARGE = f"is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB"
 

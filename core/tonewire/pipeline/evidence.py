@@ -1,5 +1,7 @@
 """Shares the score out among the tokens, and reads the evidence and the mixed flag from those shares."""
 
+from typing import Any
+
 import numpy as np
 
 from tonewire.pipeline.characters import clip
@@ -99,8 +101,7 @@ def cite(text: Array, work: Record, count: int, side: float, divisor: float, phr
 
     A cited token's `square` is set to -1, so that no two phrases overlap.
     """
-    _rank(work, count)
-    cited, least = 0, _WORTH_CITING * max(_strongest(work, count, 1.0)[1], _strongest(work, count, -1.0)[1])
+    cited, least = 0, _WORTH_CITING * _rank(work, count)
     for sign in (side, -side):
         opened = cited
         for _ in range(_MAX_PHRASES_FOR if sign == side else MAX_PHRASES - _MAX_PHRASES_FOR):
@@ -121,16 +122,24 @@ def cite(text: Array, work: Record, count: int, side: float, divisor: float, phr
 
 
 @inline
-def _rank(work: Record, count: int) -> None:
+def _rank(work: Record, count: int) -> np.float32:
     """Gives each token a whole number with the sign and the order of its pull, and its place at the end.
 
-    Then finding the strongest token is finding the greatest number, which takes no branch.
+    Then finding the strongest token is finding the greatest number, which takes no branch. Returns the
+    greatest pull either way.
     """
+    greatest = 0
     for token in range(padded(count)):
         pull = work["pull"][token]
-        rank = np.int64(np.float32(abs(pull)).view(np.uint32)) << 32 | (_PLACE - token)
-        may_lead = (token < count) & _can_stand_alone(work, token)
-        work["rank"][token] = (rank if pull > 0 else -rank) if may_lead else 0
+        rank: Any = np.int64(np.float32(abs(pull)).view(np.uint32)) << 32 | (_PLACE - token)
+        rank = rank if (token < count) & _can_stand_alone(work, token) else 0
+        work["rank"][token], greatest = rank if pull > 0 else -rank, max(greatest, rank)
+    return _pull_of(greatest)
+
+
+@inline
+def _pull_of(rank: int) -> np.float32:
+    return np.uint32(rank >> 32).view(np.float32)
 
 
 @inline
@@ -139,7 +148,7 @@ def _strongest(work: Record, count: int, sign: float) -> tuple[int, np.float32]:
     best, way = 0, int(sign)
     for token in range(padded(count)):
         best = max(best, work["rank"][token] if way > 0 else -work["rank"][token])
-    return _PLACE - (best & _PLACE), np.uint32(best >> 32).view(np.float32)
+    return _PLACE - (best & _PLACE), _pull_of(best)
 
 
 @inline

@@ -56,16 +56,15 @@ def read(text: Array, config: Record, work: Record) -> int:
 
 
 @inline
-def score(work: Record, first: int, count: int, table: Table, config: Record, sums: Array) -> float:
-    """Stage 4 and the sums of stage 5, for `count` tokens from `first` on. Returns the norm."""
+def vectorise(work: Record, first: int, count: int, table: Table, config: Record) -> None:
+    """Stage 4, for `count` tokens from `first` on. The model's rows are on their way meanwhile."""
     list_features(work, first, count, config)
     look_up(work, count, table)
     tally(work, count, config["presence"])
-    return add_up(work, count, table, config, sums)
 
 
 @inline
-def _find_ground(work: Record, count: int, tables: Tables, verdict: Record) -> int:
+def _find_ground(work: Record, count: int, foreign: bool, verdict: Record) -> int:
     """Counts the words, and returns the reason to abstain, if there is one."""
     kinds, rows = work["kind"], work["row"]
     words = unknown = content = known = 0
@@ -81,7 +80,7 @@ def _find_ground(work: Record, count: int, tables: Tables, verdict: Record) -> i
     verdict["words"], verdict["unknown"] = words, unknown
     if not content:
         return NO_TEXT
-    if is_foreign(work, count, tables.words, tables.config[0]):
+    if foreign:
         return UNSUPPORTED_LANGUAGE
     known += (rows[OPENING] != MISSING) & (kinds[0] < PAUSE)
     known += (rows[ENDING] != MISSING) & (kinds[count - 1] < PAUSE)
@@ -92,8 +91,10 @@ def _find_ground(work: Record, count: int, tables: Tables, verdict: Record) -> i
 def _judge(text: Array, tables: Tables, work: Record, verdict: Record, scores: Array, phrases: Array) -> None:
     config = tables.config[0]
     count = read(text, config, work)
-    norm = score(work, 0, count, tables.features, config, scores)
-    verdict["reason"] = _find_ground(work, count, tables, verdict)
+    vectorise(work, 0, count, tables.features, config)
+    foreign = is_foreign(work, count, tables.words, config)
+    norm = add_up(work, count, tables.features, config, scores)
+    verdict["reason"] = _find_ground(work, count, foreign, verdict)
     if verdict["reason"]:
         verdict["label"] = -1
         for label in range(len(scores)):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tonewire.pipeline.characters import clip
-from tonewire.pipeline.classify import to_probabilities
+from tonewire.pipeline.classify import add_up, to_probabilities
 from tonewire.pipeline.compiling import entry_point, stage
 from tonewire.pipeline.evidence import choose_axis
 from tonewire.pipeline.hashing import hash_of, join
-from tonewire.pipeline.kernel import Tables, read, score
+from tonewire.pipeline.kernel import Tables, read, vectorise
 from tonewire.pipeline.records import FULL_STOP, PAUSE, Array, Record
 from tonewire.pipeline.roles import CONTRAST
 from tonewire.pipeline.table import MISSING, Table, find
@@ -62,7 +62,8 @@ def _edge(work: Record, count: int, at: int, step: int, limit: int, mask: int, t
 def _score(work: Record, first: int, last: int, tables: Tables, scores: Array) -> tuple[int, float]:
     """Returns the likeliest label, and the strength of the opinion."""
     config = tables.config[0]
-    norm = score(work, first, last + 1 - first, tables.features, config, scores)
+    vectorise(work, first, last + 1 - first, tables.features, config)
+    norm = add_up(work, last + 1 - first, tables.features, config, scores)
     best = to_probabilities(scores, norm, config)
     up, down = choose_axis(scores, best, config)
     prior = (config["bias"][up] - config["bias"][down]) / config["temperature"]

@@ -18,7 +18,7 @@ _LETTER_BITS = 0x4040404040404040
 
 @inline
 def find_letters(text: Array, lowercase: bool, work: Record) -> None:
-    """Fills in `letters`, and `spelling` as if every word were plain. The third letter of `sooo` is not plain."""
+    """Also fills in `spelling`, as if every word were plain. The third letter of `sooo` is not plain."""
     letters, case = work["letters"], np.uint8(0x20 if lowercase else 0)
     for at in range(min(len(text), 2)):
         letters[at] = text[at] | case if is_ascii_letter(text[at]) else 0

@@ -15,9 +15,9 @@ from tests.support.web import serving
 from tonewire.errors import TonewireError
 from tonewire_worker.cli.sources import read_settings
 from tonewire_worker.clients import make_client
+from tonewire_worker.clients.connection import ConnectionSettings
 from tonewire_worker.clients.kafka_python import config as kafka_python_config
 from tonewire_worker.clients.librdkafka import config as librdkafka_config
-from tonewire_worker.clients.connection import ConnectionSettings
 from tonewire_worker.clients.oauth import Tokens
 from tonewire_worker.errors import Misconfigured, Outage
 

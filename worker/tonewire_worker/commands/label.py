@@ -1,5 +1,7 @@
 """`tonewire label`: a file of reviews in, one line of JSON for each out."""
 
+import gc
+import os
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +16,7 @@ from tonewire_worker.cli.file_options import TextFileSettings
 from tonewire_worker.cli.options import ModelSettings, Positional
 from tonewire_worker.cli.terminal import printable
 from tonewire_worker.errors import Fault
-from tonewire_worker.memory import settle, without_scipy
+from tonewire_worker.memory import without_scipy
 
 if TYPE_CHECKING:
     from tonewire.aspects import Aspects
@@ -27,10 +29,12 @@ class Settings(AspectSettings, TextFileSettings, ModelSettings):
 
 
 def main(settings: Settings) -> int:
+    # Nothing here multiplies matrices, and OpenBLAS's threads would spin for a moment on each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with without_scipy():
         model, aspects = tonewire.load(settings.model), settings.read_aspects()
         model.predict([""], aspects).to_json()
-    settle()
+    gc.freeze()
     unread, first_problem = 0, ""
     for batch in read_batches(settings.file, settings.columns()):
         _write(labelled_lines(batch, model, aspects))

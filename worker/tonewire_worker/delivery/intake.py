@@ -17,7 +17,7 @@ from tonewire_worker.records import Offsets, Partition, Records
 log = logging.getLogger(__name__)
 
 MAX_BATCH_RECORDS = 10_000
-MAX_BATCH_BYTES = 2 << 20
+MAX_BATCH_BYTES = 3 << 20
 # A poll is limited by count and not by size, and a fetch of compressed records can be huge once unpacked.
 # So each poll asks for about so many bytes of records like the last ones.
 _POLL_BYTES, _FEWEST_POLLED, _MOST_POLLED = 256 << 10, 8, 512
