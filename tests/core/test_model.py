@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -154,6 +155,22 @@ def test_a_phrase_that_is_the_whole_text_weighs_the_whole_score(model, text):
 @given(st.lists(reviews, max_size=6))
 def test_a_verdict_does_not_depend_on_its_batch(model, texts):
     assert list(model.predict(texts)) == [model.predict([text])[0] for text in texts]
+
+
+@seeded
+@given(reviews, reviews)
+def test_a_verdict_does_not_depend_on_what_its_thread_read_before(model, before, text):
+    with ThreadPoolExecutor(1) as fresh:
+        expected = fresh.submit(lambda: model.predict([text])[0]).result()
+    model.predict([before * 20])
+    assert model.predict([text])[0] == expected
+
+
+def test_the_memory_that_a_long_text_took_goes_back(model):
+    model.predict(["a, b " * 200_000])
+    grown = psutil.Process().memory_info().rss
+    model.predict([SEATS])
+    assert psutil.Process().memory_info().rss < grown - 50e6
 
 
 def test_words_are_counted(model):

@@ -2,9 +2,11 @@
 
 import json
 import random
+from contextlib import closing
 
 import pytest
 from confluent_kafka import TopicPartition
+from kafka import KafkaProducer
 
 from tests.support.kafka import unique
 from tests.support.replica import Replica, run_tonewire
@@ -204,3 +206,27 @@ def test_a_full_producer_queue_is_waited_for(deployment, topics):
     done = run_tonewire("run", **deployment, **small, until_caught_up=True, metrics_port=0)
     assert done.returncode == 0, done.stderr
     assert [event["id"] for event in topics.events(f"{name}.labelled", 500)] == list(range(500))
+
+
+def test_a_batch_of_several_megabytes_for_one_partition_keeps_its_order(deployment, topics, client):
+    name, padded = deployment["input_topic"], GOOD | {"more": "x" * 900}
+    topics.write(name, [(b"k", padded | {"id": number}, None) for number in range(4_000)])
+    done = run_tonewire("run", **deployment, client=client, until_caught_up=True, metrics_port=0)
+    assert done.returncode == 0, done.stderr
+    assert [event["id"] for event in topics.events(f"{name}.labelled", 4_000)] == list(range(4_000))
+
+
+def test_a_header_name_that_is_not_utf8_is_dropped_or_named_as_the_cause(deployment, topics):
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    name = deployment["input_topic"]
+    with closing(KafkaProducer(bootstrap_servers=deployment["bootstrap_servers"])) as producer:
+        producer.send(name, json.dumps(GOOD).encode(), headers=[(Latin1("café"), b"1")]).get(30)
+    with Replica(**deployment, client="kafka-python") as stuck:
+        wait_until(lambda: "--client librdkafka" in stuck.log, "the advice")
+        assert stuck.stop() == 0
+    done = run_tonewire("run", **deployment, client="librdkafka", until_caught_up=True, metrics_port=0)
+    assert done.returncode == 0, done.stderr
+    assert len(topics.events(f"{name}.labelled", 1)) == 1

@@ -1,6 +1,7 @@
 """Whatever arrives, the real labeller writes a valid labelled event or a dead letter."""
 
 import logging
+import tracemalloc
 from collections import Counter, defaultdict
 from functools import cache
 from typing import get_args
@@ -20,6 +21,7 @@ from tonewire_worker.events.feedback import FeedbackReader
 from tonewire_worker.events.labelled import LabelledEvent
 from tonewire_worker.events.settings import EventSettings
 from tonewire_worker.observe.doubts import Doubts
+from tonewire_worker.records import PlainRecord
 from tonewire_worker.reviews.labeller import Labeller
 
 model = cache(tonewire.load)
@@ -88,6 +90,29 @@ RECORDS = st.lists(st.builds(record, DATA, DATA, HEADERS), max_size=4)
 def test_every_record_ends_as_exactly_one_thing(mapping, records):
     labelled = label(records, **mapping)
     assert len(events(labelled)) + len(labelled.rejections) + labelled.tombstones == len(records)
+    # A record's neighbours in its batch, good or bad, change nothing about it.
+    alone = [label([each], **mapping).outgoing for each in records]
+    for topic in ("out", "dead"):
+        assert list(labelled.outgoing.get(topic, ())) == [
+            send for each in alone for send in each.get(topic, ())
+        ]
+
+
+def test_each_event_names_its_own_source():
+    sources = [("a", 0, 9), ("a", 0, 10), ("a", 11, 0), ("b.c", 11, 2**62), ("a", 0, 11)]
+    found = events(label([PlainRecord(*source, 0, None, b'{"text":"Fine"}') for source in sources]))
+    assert [tuple(dict(event.source).values()) for event in found] == sources
+
+
+def test_a_batch_holds_little_memory_for_each_short_review():
+    records = [record({"id": number, "text": "Fine", "more": 1}) for number in range(2_000)]
+    label(records[:1], output_fields="id")
+    tracemalloc.start()
+    label(records, output_fields="id")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    # What orjson returns holds kilobytes, however short it is.
+    assert peak < 3_000 * len(records)
 
 
 @settings(max_examples=80)
