@@ -20,7 +20,7 @@ MAX_BATCH_RECORDS = 10_000
 MAX_BATCH_BYTES = 3 << 20
 # A poll is limited by count and not by size, and a fetch of compressed records can be huge once unpacked.
 # So each poll asks for about so many bytes of records like the last ones.
-_POLL_BYTES, _FEWEST_POLLED, _MOST_POLLED = 256 << 10, 8, 512
+_POLL_BYTES, _FEWEST_POLLED, _MOST_POLLED = 256 << 10, 8, 128
 _MAX_HELD_BYTES = 256 << 20
 _POLL_SECONDS = 0.25
 # A rebalance takes seconds, or the session time-out. kafka-python can also stay in one for good.

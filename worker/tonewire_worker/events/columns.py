@@ -15,7 +15,9 @@ SetAside = dict[int, Any]
 
 
 def each(
-    function: Callable[[Item], Result], items: Sequence[Item], error: type[Exception]
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    error: type[Exception] | tuple[type[Exception], ...],
 ) -> list[Result | None]:
     """The function's results, with None where it raises that error.
 

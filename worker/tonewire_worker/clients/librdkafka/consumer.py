@@ -20,17 +20,11 @@ from tonewire_worker.clients.connection import ConnectionSettings
 from tonewire_worker.clients.librdkafka.calls import Calls, describe, native, outages
 from tonewire_worker.clients.librdkafka.config import common_config
 from tonewire_worker.errors import Outage
-from tonewire_worker.records import Header, Offsets, Partition, Records
+from tonewire_worker.events.columns import each
+from tonewire_worker.records import Offsets, Partition, Records
 
 # A header's name is not UTF-8. Kafka forbids that, and no client could write it again.
 _BAD_HEADER = (UnicodeDecodeError, SystemError)
-
-
-def _headers(message: Message) -> Sequence[Header] | None:
-    try:
-        return message.headers()  # type: ignore[return-value]
-    except _BAD_HEADER:
-        return None
 
 
 def _runs(messages: list[Any]) -> Iterator[tuple[Partition, Records]]:
@@ -46,10 +40,8 @@ def _runs(messages: list[Any]) -> Iterator[tuple[Partition, Records]]:
 
 
 def _records(source: Partition, messages: list[Any]) -> Records:
-    try:
-        headers: list[Any] = list(map(Message.headers, messages))
-    except _BAD_HEADER:
-        headers = list(map(_headers, messages))
+    # Ask each message once: after that error, a second answer holds a null pointer.
+    headers: list[Any] = each(Message.headers, messages, _BAD_HEADER)
     offsets: list[Any] = list(map(Message.offset, messages))
     timestamps = list(map(itemgetter(1), map(Message.timestamp, messages)))
     keys, values = list(map(Message.key, messages)), list(map(Message.value, messages))
