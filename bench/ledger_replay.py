@@ -135,8 +135,9 @@ def main():
         topics = Topics(servers)
         time_replays(servers, topics, 1_000_000, 1_000)
         time_replays(servers, topics, 5_000, 1)
-        time_overhead(servers, topics, arguments.reviews, "librdkafka", 1_600_000)
-        time_overhead(servers, topics, arguments.reviews, "kafka-python", 200_000)
+        # Enough reviews to fill the ledger.
+        for client in ("librdkafka", "kafka-python"):
+            time_overhead(servers, topics, arguments.reviews, client, 1_600_000)
 
 
 if __name__ == "__main__":

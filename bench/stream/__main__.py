@@ -63,11 +63,15 @@ def _behaviour(bench: Bench, workload: Workload) -> None:
         _row(client, f"{seen.ready_seconds:.1f} s", idle, *times, f"{seen.megabytes:.0f} MB")
 
 
-def _scaling(bench: Bench, workload: Workload, count: int) -> None:
+def _scaling(bench: Bench, workload: Workload, options: argparse.Namespace) -> None:
     _heading(f"CPU µs a review on {workload.name}", "partitions", "replicas", *CLIENTS.values())
     for shape in [(3, 1), (12, 1), (96, 1), (12, 2), (12, 4)]:
-        runs = [run_backlog(bench, system, workload, count, *shape) for system in CLIENTS]
-        _row(*shape, *(f"{1e6 / run.per_cpu_second:.1f}" for run in runs))
+        turns = [
+            [run_backlog(bench, system, workload, options.count, *shape) for system in CLIENTS]
+            for _ in range(options.runs)
+        ]
+        costs = [sorted(1e6 / run.per_cpu_second for run in runs) for runs in zip(*turns, strict=True)]
+        _row(*shape, *(f"{statistics.median(each):.1f} ({each[0]:.1f} to {each[-1]:.1f})" for each in costs))
 
 
 def _train_fasttext(files: list[Path], peer_python: str, folder: Path) -> Path:
@@ -102,7 +106,7 @@ def main() -> None:
         if "behaviour" in options.parts:
             _behaviour(bench, workloads[0])
         if "scaling" in options.parts:
-            _scaling(bench, workloads[0], options.count)
+            _scaling(bench, workloads[0], options)
 
 
 if __name__ == "__main__":

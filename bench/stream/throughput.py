@@ -25,7 +25,7 @@ def run_backlog(
     bench: Bench, system: str, workload: Workload, count: int, partitions: int = 6, replicas: int = 1
 ) -> Run:
     """The backlog is written in one transaction. It appears all at once, to a warm and idle system."""
-    topics = bench.topics
+    topics, memory = bench.topics, []
     with fresh_topic(topics, partitions) as topic, bench.running(system, topic, replicas) as processes:
 
         def wait_for(records: int, what: str) -> None:
@@ -34,6 +34,10 @@ def run_backlog(
                 return sum(topics.committed(topic).values()) >= records
 
             wait_until(done, f"{system} to finish {what}", 900)
+
+        def all_written() -> bool:
+            memory.extend(process.memory_info().rss for process in processes)
+            return sum(topics.ends(f"{topic}.labelled").values()) >= _WARM_UP + count
 
         wait_until(lambda: topics.members_at_work(topic) == replicas, f"{system} to join its group", 180)
         topics.write(topic, [(*event, None) for event in workload.events(range(_WARM_UP))])
@@ -53,14 +57,13 @@ def run_backlog(
         cpu, started = cpu_seconds(processes), time.perf_counter()
         producer.commit_transaction(60)
         # To the last record written, since a system may wait a few seconds before it commits.
-        wait_until(lambda: sum(topics.ends(f"{topic}.labelled").values()) >= _WARM_UP + count, "output", 900)
+        wait_until(all_written, "output", 900)
         wall = time.perf_counter() - started
         wait_for(_WARM_UP + count, "the backlog")
-        megabytes = max(process.memory_info().rss for process in processes) / 1e6
         time.sleep(_SETTLE_SECONDS)
         cpu = cpu_seconds(processes) - cpu
         _verify(bench, system, topic, _WARM_UP + count)
-    return Run(count / cpu, count / wall, megabytes)
+    return Run(count / cpu, count / wall, max(memory) / 1e6)
 
 
 def _verify(bench: Bench, system: str, topic: str, total: int) -> None:

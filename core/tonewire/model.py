@@ -18,6 +18,7 @@ from tonewire.pipeline.json_writer import make_pieces
 from tonewire.pipeline.mentions import judge_aspects
 from tonewire.pipeline.records import MAX_PHRASES, MENTION, PHRASE, VERDICT
 from tonewire.pipeline.table import build_table, contents
+from tonewire.pipeline.workspace import workspaces
 from tonewire.verdicts import Mentions, Verdicts
 
 BUNDLED = Path(__file__).parent / "data" / "default.model"
@@ -46,20 +47,19 @@ class Model:
 
     def predict(self, texts: Sequence[str], aspects: Aspects | None = None) -> Verdicts:
         """A verdict on each text. Raises `TonewireError` if one is longer than `limits.MAX_TEXT_BYTES`."""
-        batch = pack(texts)
-        count = len(batch.offsets) - 1
+        data, offsets, longest = pack(texts)
+        count = len(offsets) - 1
         records, scores = np.zeros(count, VERDICT), np.zeros((count, len(self.labels)))
-        phrases = np.empty((count, MAX_PHRASES), PHRASE)
-        _predict(*batch, self.tables, records, scores, phrases)
-        if aspects is None:
-            return Verdicts(
-                self.labels, scores, batch.data, batch.offsets, self._pieces, records, phrases, None
-            )
-        mentions = np.zeros((count, len(aspects.names)), MENTION)
-        found = Mentions(aspects, mentions, np.zeros((*mentions.shape, len(self.labels)), np.float32))
-        terms = aspects.terms_for(self.header.pipeline)
-        judge_aspects(*batch, self.tables, terms, records, found.records, found.scores)
-        return Verdicts(self.labels, scores, batch.data, batch.offsets, self._pieces, records, phrases, found)
+        phrases, found = np.empty((count, MAX_PHRASES), PHRASE), None
+        workspace = workspaces.borrow(longest)
+        _predict(data, offsets, workspace, self.tables, records, scores, phrases)
+        if aspects is not None:
+            mentions = np.zeros((count, len(aspects.names)), MENTION)
+            found = Mentions(aspects, mentions, np.zeros((*mentions.shape, len(self.labels)), np.float32))
+            terms = aspects.terms_for(self.header.pipeline)
+            judge_aspects(data, offsets, workspace, self.tables, terms, records, found.records, found.scores)
+        workspaces.give_back(workspace, longest)
+        return Verdicts(self.labels, scores, data, offsets, self._pieces, records, phrases, found)
 
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(self.parameters, Path(path))

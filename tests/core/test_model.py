@@ -5,8 +5,10 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -19,6 +21,7 @@ from tests.support.data import DATA, needs_data, read_rows
 from tonewire.errors import TonewireError
 from tonewire.explanation import explain
 from tonewire.limits import MAX_TEXT_BYTES
+from tonewire.pipeline.workspace import Pool
 from tonewire.training import TrainingOptions, train
 
 SEATS = "The seats were not comfortable, but the staff was extremely polite."
@@ -159,9 +162,9 @@ def test_a_verdict_does_not_depend_on_its_batch(model, texts):
 
 @seeded
 @given(reviews, reviews)
-def test_a_verdict_does_not_depend_on_what_its_thread_read_before(model, before, text):
-    with ThreadPoolExecutor(1) as fresh:
-        expected = fresh.submit(lambda: model.predict([text])[0]).result()
+def test_a_verdict_does_not_depend_on_what_was_read_before(model, before, text):
+    with mock.patch("tonewire.model.workspaces", Pool()):
+        expected = model.predict([text])[0]
     model.predict([before * 20])
     assert model.predict([text])[0] == expected
 
@@ -169,8 +172,16 @@ def test_a_verdict_does_not_depend_on_what_its_thread_read_before(model, before,
 def test_the_memory_that_a_long_text_took_goes_back(model):
     model.predict(["a, b " * 200_000])
     grown = psutil.Process().memory_info().rss
-    model.predict([SEATS])
+    for _ in range(20):
+        model.predict([SEATS])
     assert psutil.Process().memory_info().rss < grown - 50e6
+
+
+def test_a_thread_holds_no_workspace_between_its_calls(model):
+    model.predict([SEATS])
+    with ExitStack() as stack, mock.patch("mmap.mmap", side_effect=AssertionError):
+        for _ in range(3):
+            assert stack.enter_context(ThreadPoolExecutor(1)).submit(model.predict, [SEATS]).result()[0].label
 
 
 def test_words_are_counted(model):

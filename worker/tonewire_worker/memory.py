@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _M_ARENA_MAX = -8
-# A read-only mapping of the compiler, and how much of it has been written to all the same, by the linker.
+# A read-only mapping of the compiler, and how much of it the linker has written to all the same.
 _COMPILER = re.compile(
-    rb"^([0-9a-f]+)-([0-9a-f]+) r-.p .*/libllvmlite\.so\n(?s:.*?)^Anonymous: +(\d+) kB", re.MULTILINE
+    rb"^(\w+)-(\w+) r-.p .*/libllvmlite\.so\n(?s:.*?)^Anonymous: +(\d+)(?s:.*?)^Swap: +(\d+)", re.MULTILINE
 )
 
 
@@ -51,9 +51,9 @@ def settle() -> None:
 
 
 def _let_go_of_the_compiler() -> None:
-    """Some 60 MB of LLVM's code has run for the last time. Linux reads back from the file what has not."""
+    """Some 60 MB of LLVM's code has run for the last time. Linux would read back what is needed again."""
     with suppress(OSError):
-        for start, end, written in _COMPILER.findall(Path("/proc/self/smaps").read_bytes()):
-            if not int(written):
+        for start, end, written, swapped in _COMPILER.findall(Path("/proc/self/smaps").read_bytes()):
+            if written == swapped == b"0":
                 address, size = int(start, 16), int(end, 16) - int(start, 16)
                 ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_DONTNEED)

@@ -127,10 +127,6 @@ class Sends(Sequence[Send]):
         columns: list[Any] = [list(map(itemgetter(at), sends)) for at in range(4)]
         return cls(*columns)
 
-    def insert(self, row: int, send: Send) -> None:
-        for column, field in zip(self._columns(), send, strict=True):
-            column.insert(row, field)
-
     def _columns(self) -> tuple[list[Any], ...]:
         return self.keys, self.values, self.headers, self.partitions
 

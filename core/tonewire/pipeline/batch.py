@@ -9,14 +9,12 @@ import numpy as np
 from tonewire.errors import TonewireError
 from tonewire.limits import MAX_TEXT_BYTES
 from tonewire.pipeline.records import Array
-from tonewire.pipeline.workspace import workspace_for
 
 
 class Batch(NamedTuple):
     data: bytes
     offsets: Array
-    workspace: Array
-    """For this thread alone."""
+    longest: int
 
 
 def pack(texts: Sequence[str]) -> Batch:
@@ -34,4 +32,4 @@ def pack(texts: Sequence[str]) -> Batch:
             f"text {sizes.index(longest) + 1} has {longest:,} bytes, and the limit is {MAX_TEXT_BYTES:,}"
         )
     offsets = np.fromiter(accumulate(sizes, initial=0), np.int64, len(sizes) + 1)
-    return Batch(b"".join(encoded), offsets, workspace_for(longest))
+    return Batch(b"".join(encoded), offsets, longest)

@@ -11,7 +11,7 @@ from tonewire.pipeline.kernel import configure, read
 from tonewire.pipeline.records import Array, Record, record_of
 from tonewire.pipeline.settings import PipelineSettings
 from tonewire.pipeline.vectorise import list_features, tally
-from tonewire.pipeline.workspace import ENDING, OPENING, PAIRS, SINGLES, STEMS, TRIPLES
+from tonewire.pipeline.workspace import ENDING, OPENING, PAIRS, SINGLES, STEMS, TRIPLES, workspaces
 
 TOKEN = record_of(
     hash=np.int64,
@@ -56,12 +56,14 @@ def extract(texts: Sequence[str], settings: PipelineSettings) -> Iterator[Extrac
     for end, text in enumerate(texts, 1):
         size += len(text)
         if size >= _CHUNK_CHARACTERS or end == len(texts):
-            batch = pack(texts[start:end])
-            room = len(batch.data) + end - start
+            data, offsets, longest = pack(texts[start:end])
+            room = len(data) + end - start
             tokens, features = np.empty(room, TOKEN), np.empty(4 * room, FEATURE)
             starts = np.zeros(end - start + 1, np.int64)
-            count = _extract(*batch, config, tokens, features, starts)
-            spelling = batch.workspace["spelling"][0, : batch.offsets[-1] - batch.offsets[-2]].copy()
+            workspace = workspaces.borrow(longest)
+            count = _extract(data, offsets, workspace, config, tokens, features, starts)
+            spelling = workspace["spelling"][0, : offsets[-1] - offsets[-2]].copy()
+            workspaces.give_back(workspace, longest)
             yield Extract(tokens[:count], features[: starts[-1]], starts, spelling)
             start, size = end, 0
 
@@ -116,14 +118,13 @@ def _copy_tokens(work: Record, count: int, tokens: Array) -> None:
 def _copy_features(work: Record, count: int, features: Array) -> int:
     """Returns their number. The single tokens come first, in order."""
     copied = 0
-    for lane, form, length in (
-        (SINGLES, SINGLE, 1),
-        (PAIRS, NGRAM, 2),
-        (TRIPLES, NGRAM, 3),
-        (STEMS, STEM, 1),
-    ):
-        for last in range(length - 1, count):
-            copied += _copy(work, lane + last, form, last + 1 - length, length, features[copied])
+    for token in range(count):
+        copied += _copy(work, SINGLES + token, SINGLE, token, 1, features[copied])
+    for token in range(count - 1):
+        copied += _copy(work, PAIRS + token + 1, NGRAM, token, 2, features[copied])
+        copied += _copy(work, TRIPLES + token + 2, NGRAM, token, 3, features[copied])
+    for token in range(count):
+        copied += _copy(work, STEMS + token, STEM, token, 1, features[copied])
     copied += _copy(work, OPENING, FIRST, 0, 1, features[copied])
     return copied + _copy(work, ENDING, LAST, count - 1, 1, features[copied])
 

@@ -2,11 +2,10 @@
 
 It is one record of columns, each long enough for the longest text. So every column lies at a fixed distance
 from every other, and the compiler can run a loop over them on many tokens at once. Pages that no text reaches
-cost nothing.
+take address space, and no memory.
 """
 
 import mmap
-import threading
 from contextlib import suppress
 
 import numpy as np
@@ -55,7 +54,7 @@ WORKSPACE = record_of(
     negated=(np.uint8, ROOM + 48),
 )
 
-_KEPT_UP_TO_BYTES = 16_000
+_LONG_BYTES, _CALLS_TO_KEEP_GROWN = 16_000, 10
 
 
 @inline
@@ -76,7 +75,11 @@ def move_token(work: Record, source: int, target: int) -> None:
 
 
 def _make() -> Array:
-    memory = mmap.mmap(-1, WORKSPACE.itemsize, access=mmap.ACCESS_COPY)
+    try:
+        memory = mmap.mmap(-1, WORKSPACE.itemsize, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        size = WORKSPACE.itemsize // 10**6
+        raise MemoryError(f"each call that runs at the same time needs {size} MB of address space") from error
     if hasattr(mmap, "MADV_NOHUGEPAGE"):
         # A huge page for the start of each column would add up to 100 MB.
         with suppress(OSError):
@@ -84,18 +87,29 @@ def _make() -> Array:
     return np.frombuffer(memory, WORKSPACE)
 
 
-class _Kept(threading.local):
-    workspace: Array | None = None
-    has_grown = False
+class Pool:
+    """Lends workspaces, each an array of one record, so that there are only as many as calls at one time.
+
+    Those that long texts have grown are kept apart, and dropped once such texts have stopped coming.
+    """
+
+    def __init__(self) -> None:
+        self._small: list[Array] = []
+        self._grown: list[Array] = []
+        self._calls_since_long = 0
+
+    def borrow(self, longest: int) -> Array:
+        """For texts of up to so many bytes."""
+        self._calls_since_long = 0 if longest > _LONG_BYTES else self._calls_since_long + 1
+        if self._calls_since_long > _CALLS_TO_KEEP_GROWN:
+            self._grown.clear()
+        try:
+            return (self._grown if longest > _LONG_BYTES else self._small).pop()
+        except IndexError:
+            return _make()
+
+    def give_back(self, workspace: Array, longest: int) -> None:
+        (self._grown if longest > _LONG_BYTES else self._small).append(workspace)
 
 
-_kept = _Kept()
-
-
-def workspace_for(longest: int) -> Array:
-    """This thread's array of one record. The pages that long texts took go back once they have passed."""
-    is_long = longest > _KEPT_UP_TO_BYTES
-    if _kept.workspace is None or (_kept.has_grown and not is_long):
-        _kept.workspace = _make()
-    _kept.has_grown = is_long
-    return _kept.workspace
+workspaces = Pool()

@@ -98,6 +98,14 @@ def test_every_record_ends_as_exactly_one_thing(mapping, records):
         ]
 
 
+def test_a_doubt_counts_once_beside_a_record_that_is_too_large():
+    labeller = Labeller(reader(), model().predict, "out", "dead", defaultdict(lambda: 2_000))
+    labelled = labeller.label(
+        [record({"text": "Fine"}, offset=1), record({"text": "Fine"}, key=b"k" * 2_000)]
+    )
+    assert (len(labelled.rejections), labeller.reader.doubts) == (1, {"no_id": 1})
+
+
 def test_each_event_names_its_own_source():
     sources = [("a", 0, 9), ("a", 0, 10), ("a", 11, 0), ("b.c", 11, 2**62), ("a", 0, 11)]
     found = events(label([PlainRecord(*source, 0, None, b'{"text":"Fine"}') for source in sources]))

@@ -28,12 +28,12 @@ def rounds(sends: Sends, count: int, max_bytes: int) -> list[Sends]:
     >>> [len(each) for each in rounds(sends, 2, 250)]
     [4, 2]
     """
-    sizes = np.fromiter(map(len, _without_nulls(sends.values)), np.int64, len(sends)) + _RECORD_FRAMING_BYTES
-    cuts = _cuts(Packed.of(_without_nulls(sends.keys)), sizes, count, max_bytes).tolist()
+    sizes = np.fromiter(map(len, _nulls_as_empty(sends.values)), np.int64, len(sends)) + _RECORD_FRAMING_BYTES
+    cuts = _cuts(Packed.of(_nulls_as_empty(sends.keys)), sizes, count, max_bytes).tolist()
     return [sends[start:end] for start, end in zip([0, *cuts], [*cuts, len(sends)], strict=True)]
 
 
-def _without_nulls(column: list[Any]) -> list[bytes]:
+def _nulls_as_empty(column: list[Any]) -> list[bytes]:
     return column if all(column) else [part or b"" for part in column]
 
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-from tonewire_worker.records import Offsets, Record, position_of
+import numpy as np
+
+from tonewire_worker.events.columns import rows_with
+from tonewire_worker.records import Offsets, Partition, Record, Records, position_of
 
 # One good record makes up for nine bad ones, so the count climbs only while over 90% are bad.
 _FORGIVEN_PER_GOOD_RECORD = 9
@@ -24,16 +27,25 @@ class Breaker:
         self._count, _ = self._after(records, rejected)
 
     def _after(self, records: Sequence[Record], rejected: Sequence[Record]) -> tuple[int, Offsets]:
-        count, starts = self._count, Offsets()
-        if not rejected:
-            return max(0, count - _FORGIVEN_PER_GOOD_RECORD * len(records)), starts
-        bad = set(map(position_of, rejected))
-        # A batch comes partition by partition, and the question is what the stream looks like of late.
-        for record in sorted(records, key=lambda record: record.timestamp):
-            partition, offset = position = position_of(record)
-            if position in bad:
-                count += 1
-                starts[partition] = min(offset, starts.get(partition, offset))
-            elif not (count := max(0, count - _FORGIVEN_PER_GOOD_RECORD)):
+        count, starts, counted = self._count, Offsets(), 0
+        for place, (partition, offset) in _in_order_of_time(records, rejected):
+            if not (count := max(0, count - _FORGIVEN_PER_GOOD_RECORD * (place - counted))):
                 starts.clear()
-        return count, starts
+            count, counted = count + 1, place + 1
+            starts[partition] = min(offset, starts.get(partition, offset))
+        return max(0, count - _FORGIVEN_PER_GOOD_RECORD * (len(records) - counted)), starts
+
+
+def _in_order_of_time(
+    records: Sequence[Record], rejected: Sequence[Record]
+) -> list[tuple[int, tuple[Partition, int]]]:
+    """The position of each rejected record, with its place among them all.
+
+    A batch comes partition by partition, and the question is what the stream looks like of late.
+    """
+    if not rejected:
+        return []
+    batch, bad = Records.of(records), set(map(position_of, rejected))
+    places = np.array(batch.timestamps).argsort(kind="stable").argsort()
+    positions = list(zip(batch.sources, batch.offsets, strict=True))
+    return sorted((int(places[row]), positions[row]) for row in rows_with(map(bad.__contains__, positions)))

@@ -96,7 +96,7 @@ class ReviewReader:
         return cause
 
     def read_all(self, records: Records) -> tuple[Reviews, SetAside]:
-        """Column by column. Only the rows that are unusual in some way meet a loop in Python."""
+        """Column by column. For good reviews in plain JSON, no loop over the rows runs in Python."""
         aside: SetAside = {}
         events, originals = self._events(records, aside)
         fields = {name: self._column(name, events, aside) for name in self._columns}

@@ -36,7 +36,10 @@ def parse_ordinary(documents: Sequence[bytes], packed: Packed) -> list[Any]:
     """Many at once, with None for each that needs `parse` to judge it. `packed` holds the same documents."""
     parsed = each(orjson.loads, documents, orjson.JSONDecodeError)
     for row in np.flatnonzero(_count_openings(packed) > MAX_DEPTH).tolist():
-        parsed[row] = None
+        try:
+            require_shallow(parsed[row])
+        except BadData:
+            parsed[row] = None
     return parsed
 
 

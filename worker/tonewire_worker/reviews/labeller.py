@@ -52,38 +52,48 @@ class Labeller:
 
     def label(self, records: Sequence[Record], refused: Sequence[Rejection] = ()) -> Labelled:
         batch = Records.of(records)
+        doubts = self.reader.doubts.copy()
         reviews, aside = self.reader.read_all(batch)
         verdicts = self.predict(reviews.texts)
         events, oversized = self._encode(reviews, verdicts)
         if oversized:
             # Rare, so the batch is done again without them, which keeps every column in step.
+            self.reader.doubts.clear()
+            self.reader.doubts.update(doubts)
             skipped = {position_of(rejection.record) for rejection in oversized}
             return self.label(
                 batch.where([position_of(record) not in skipped for record in batch]), oversized
             )
-        rejections = self._sort_out(batch, aside, events)
+        rejections, passed_on = self._sort_out(batch, aside)
+        sends: Sequence[Send] = events
+        if passed_on:
+            # In its place among the events, a tombstone keeps the order in its key.
+            rest, rows = (
+                iter(events),
+                (row for row in range(len(batch)) if row in passed_on or row not in aside),
+            )
+            sends = [passed_on.get(row) or next(rest) for row in rows]
         tombstones = len(aside) - len(rejections)
         rejections += refused
         letters = dead_letters(rejections, self.max_record_bytes[self.dead_letter_topic])
-        outgoing: Outgoing = {self.output_topic: events, self.dead_letter_topic: letters}
-        outgoing = {topic: sends for topic, sends in outgoing.items() if sends}
+        outgoing: Outgoing = {self.output_topic: sends, self.dead_letter_topic: letters}
+        outgoing = {topic: each for topic, each in outgoing.items() if each}
         return Labelled(reviews, verdicts, rejections, tombstones, outgoing)
 
-    def _sort_out(self, batch: Records, aside: SetAside, events: Sends) -> list[Rejection]:
-        """A tombstone to pass on goes to its place among the events, which keeps the order in its key."""
-        rejections, left_out = [], 0
+    def _sort_out(self, batch: Records, aside: SetAside) -> tuple[list[Rejection], dict[int, Send]]:
+        """What is rejected, and the tombstones to pass on, by their rows."""
+        rejections, passed_on = [], dict[int, Send]()
         for row, cause in aside.items():
-            record = batch[row]
-            if cause is Tombstone.PASSED_ON and record.key is not None:
+            if cause is Tombstone.PASSED_ON and batch.keys[row] is not None:
+                record = batch[row]
                 send = record.key, None, [*(record.headers or ()), *source_headers(record)], None
                 if self._fits(send):
-                    events.insert(row - left_out, send)
-                    continue
-                cause = self._too_large()
-            if isinstance(cause, BadData):
-                rejections.append(Rejection.of(record, cause))
-            left_out += 1
-        return rejections
+                    passed_on[row] = send
+                else:
+                    rejections.append(Rejection.of(record, self._too_large()))
+            elif isinstance(cause, BadData):
+                rejections.append(Rejection.of(batch[row], cause))
+        return rejections, passed_on
 
     def _encode(self, reviews: Reviews, verdicts: Verdicts) -> tuple[Sends, list[Rejection]]:
         """`events/labelled.py` is the schema that tests hold these bytes to."""

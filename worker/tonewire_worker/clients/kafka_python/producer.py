@@ -80,7 +80,7 @@ class Writer:
         self._in_transaction = True
 
     def send(self, outgoing: Outgoing) -> None:
-        # The last sends have left cycles that hold their bytes. Just now little else is alive.
+        # The last sends have left cycles that hold their bytes.
         if gc.get_count()[0] > _GARBAGE_OBJECTS:
             gc.collect()
         sent = {topic: self._enqueue(topic, outgoing) for topic in outgoing}

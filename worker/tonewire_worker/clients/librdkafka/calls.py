@@ -11,7 +11,7 @@ from confluent_kafka import (
 )
 
 from tonewire_worker.clients import port
-from tonewire_worker.clients.deadline import within
+from tonewire_worker.clients.deadline import Result, within
 from tonewire_worker.errors import Outage
 from tonewire_worker.records import Offsets
 
@@ -36,12 +36,12 @@ class Calls:
     def __init__(self) -> None:
         self._lock = threading.Lock()
 
-    def make(self, doing: str, call: Callable[[], object], seconds: float = port.CALL_SECONDS) -> None:
-        def in_turn() -> None:
+    def make(self, doing: str, call: Callable[[], Result], seconds: float = port.CALL_SECONDS) -> Result:
+        def in_turn() -> Result:
             with self._lock, outages(doing):
-                call()
+                return call()
 
-        within(seconds, doing, in_turn)
+        return within(seconds, doing, in_turn)
 
 
 def describe(error: KafkaError) -> str:

@@ -91,7 +91,8 @@ class Writer:
         if len(sends) < _MANY_SENDS:
             return [sends]
         if topic not in self._partition_counts:
-            found = self._client.list_topics(topic, _OWN_SECONDS).topics[topic]
+            ask = partial(self._client.list_topics, topic, _OWN_SECONDS)
+            found = self._calls.make(f"writing to {topic}", ask).topics[topic]
             self._partition_counts[topic] = len(found.partitions) or 1
         return rounds(sends, self._partition_counts[topic], self._batch_bytes * 19 // 20)
 
