@@ -41,9 +41,8 @@ $(PEERS)/.installed: bench/peers/requirements.txt
 
 bench: $(INSTALLED) $(PEERS)/.installed
 	$(BIN)/python -m bench.stream $(REVIEWS) --peer-python $(PEERS)/bin/python --chart build/throughput.svg $(ARGS)
-	for reviews in $(REVIEWS); do for format in jsonl csv; do \
-		$(BIN)/python bench/label_file.py $$reviews --format $$format --peer-python $(PEERS)/bin/python || exit; \
-	done; done
+	$(BIN)/python bench/label_file.py $(firstword $(REVIEWS)) --peer-python $(PEERS)/bin/python
+	$(BIN)/python bench/label_file.py $(firstword $(REVIEWS)) --peer-python $(PEERS)/bin/python --format csv
 	test ! -d $(REVIEW_DATA) || PYTHONPATH=$(PEERS)/alone $(BIN)/python bench/predict_speed.py
 
 model: $(INSTALLED)
