@@ -1,8 +1,14 @@
 """`tonewire run` as a user meets it, on a real broker."""
 
 import json
+import os
+import signal
+import sys
 import time
 from collections import defaultdict
+
+import psutil
+import pytest
 
 from tests.support.data import needs_data, read_rows
 from tests.support.kafka import unique
@@ -161,3 +167,12 @@ def test_aspects_are_in_the_event_and_counted(deployment, topics, tmp_path):
         "seats": "negative",
         "staff": "positive",
     }
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can address a signal to a thread's id")
+def test_a_stop_is_heard_whichever_thread_takes_the_signal(deployment):
+    with Replica(**deployment) as replica:
+        process = psutil.Process(replica.wait_ready().process.pid)
+        # The oldest threads last as long as the process.
+        os.kill(next(thread.id for thread in process.threads() if thread.id != process.pid), signal.SIGTERM)
+        assert replica.process.wait(25) == 0

@@ -29,6 +29,7 @@ from tonewire_worker.warm import warm_up
 log = logging.getLogger(__name__)
 
 EXIT_BUG = 1
+_SIGNAL_SECONDS = 0.25
 _LAG_SECONDS = 2.0
 _MEMORY_SECONDS = 10.0
 
@@ -64,7 +65,9 @@ def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
             *(", ".join(settings.input_topic), settings.output, model.id, settings.metrics_host, port),
         )
         if backfill is None:
-            stop.wait()
+            # Any thread may take a signal, but only this one runs its handler, and only when it wakes.
+            while not stop.wait(_SIGNAL_SECONDS):
+                pass
         elif backfill.wait(lambda seconds: stop.wait(seconds) or loops.halt is not None):
             log.info("Caught up.")
         health.state = "stopping"
