@@ -21,7 +21,7 @@ _GARBAGE_OBJECTS = 5_000
 
 
 class _Murmur2(DefaultPartitioner):  # type: ignore[misc]
-    """The default's choices, made beforehand for a whole batch, which takes a tenth of the time."""
+    """The default's choices, made beforehand for a whole batch, in compiled code."""
 
     def __init__(self) -> None:
         self.choices: dict[bytes, int] = {}
@@ -83,7 +83,7 @@ class Writer:
         # The last sends have left cycles that hold their bytes.
         if gc.get_count()[0] > _GARBAGE_OBJECTS:
             gc.collect()
-        sent = {topic: self._enqueue(topic, outgoing) for topic in outgoing}
+        sent = {topic: self._enqueue(topic, Sends.of(sends)) for topic, sends in outgoing.items()}
         with outages(f"writing to {', '.join(outgoing)}"):
             self._client.flush(port.CALL_SECONDS)
         # A commit succeeds even after a record of its transaction has failed, so look at every one.
@@ -93,16 +93,16 @@ class Writer:
                     with outages(f"writing to {topic}"):
                         future.get(port.CALL_SECONDS)
 
-    def _enqueue(self, topic: str, outgoing: Outgoing) -> list[Any]:
+    def _enqueue(self, topic: str, sends: Sends) -> list[Any]:
         send = self._client.send
         with outages(f"writing to {topic}"):
-            keys = [key for key in Sends.of(outgoing[topic]).keys if key is not None]
+            keys = [key for key in sends.keys if key is not None]
             partitions = partitions_of(keys, len(self._client.partitions_for(topic)) or 1)
             self._partitioner.choices = dict(zip(keys, partitions.tolist(), strict=True))
             try:
                 return [
                     send(topic, value, key, headers and port.without_nulls(headers), partition)
-                    for key, value, headers, partition in outgoing[topic]
+                    for key, value, headers, partition in sends
                 ]
             except ValueError as error:
                 # What `send` raises when the topic is deleted between two of its own steps.
