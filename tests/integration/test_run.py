@@ -113,9 +113,9 @@ def test_a_new_group_can_start_at_a_time_or_at_the_newest_record(deployment, top
     producer = topics.producer()
     now = int(time.time())
     for hours in (3, 2, 1):
-        producer.produce(
-            name, json.dumps(PRAISE | {"id": hours}), partition=0, timestamp=(now - hours * 3600) * 1000
-        )
+        # Only records of one key keep their order in the output.
+        value = json.dumps(PRAISE | {"id": hours})
+        producer.produce(name, value, b"k", partition=0, timestamp=(now - hours * 3600) * 1000)
     assert producer.flush(30) == 0
 
     def backfill(group, start):
