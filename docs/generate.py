@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from tonewire_worker.cli import SUMMARIES
 from tonewire_worker.cli.flags import choices, default_text, is_secret, spelling
 from tonewire_worker.cli.sources import command_module
-from tonewire_worker.commands import SUMMARIES
 from tonewire_worker.events.feedback import FeedbackEvent
 from tonewire_worker.events.labelled import LabelledEvent
 from tonewire_worker.events.review import ReviewEvent
@@ -19,16 +19,16 @@ DOCS = Path(__file__).parent
 EVENTS = {"review": ReviewEvent, "feedback": FeedbackEvent, "labelled": LabelledEvent}
 # By module and class. Any other is headed by its class's name, or its command's.
 HEADINGS = {
-    "tonewire_worker.settings.StreamSettings": "Topics and delivery",
-    "tonewire_worker.settings.WorkerSettings": "The running worker",
-    "tonewire_worker.events.settings.ReviewSettings": "Review events",
-    "tonewire_worker.events.settings.FeedbackSettings": "Feedback events",
-    "tonewire_worker.events.settings.RegistrySettings": "Schema registry",
-    "tonewire_worker.ledger.settings.LedgerSettings": "Rolling accuracy",
+    "tonewire_worker.config.deployment.StreamSettings": "Topics and delivery",
+    "tonewire_worker.config.deployment.WorkerSettings": "The running worker",
+    "tonewire_worker.config.events.ReviewSettings": "Review events",
+    "tonewire_worker.config.events.FeedbackSettings": "Feedback events",
+    "tonewire_worker.config.events.RegistrySettings": "Schema registry",
+    "tonewire_worker.config.accuracy.LedgerSettings": "Rolling accuracy",
     "tonewire_worker.cli.file_options.TextFileSettings": "Files of reviews",
     "tonewire_worker.cli.file_options.FileSettings": "Labels and ratings in files",
-    "tonewire_worker.demo.options._Stream": "The sample stream",
-    "tonewire_worker.cli.aspect_options.AspectSettings": "Aspects",
+    "tonewire_worker.dev.demo.options._Stream": "The sample stream",
+    "tonewire_worker.config.aspect_options.AspectSettings": "Aspects",
 }
 INTRODUCTION = """\
 # Settings
@@ -49,7 +49,7 @@ One file or environment can serve every command. A list is written with commas, 
 
 
 def _heading(owner: type) -> str:
-    if owner.__module__.startswith("tonewire_worker.commands."):
+    if owner.__module__.startswith("tonewire_worker.cli."):
         return f"`tonewire {owner.__module__.rpartition('.')[2]}`"
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", owner.__name__.removesuffix("Settings")).capitalize()
     return HEADINGS.get(f"{owner.__module__}.{owner.__name__}", words)

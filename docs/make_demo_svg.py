@@ -8,9 +8,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 
-from tonewire_worker.demo.live import screen_for
-from tonewire_worker.demo.options import StreamSettings
-from tonewire_worker.demo.session import start_session
+from tonewire_worker.dev.demo.live import screen_for
+from tonewire_worker.dev.demo.options import StreamSettings
+from tonewire_worker.dev.demo.session import start_session
 
 console = Console(file=io.StringIO(), width=124, height=28, record=True, color_system="truecolor")
 with start_session(StreamSettings(duration="20s"), "default", "auto") as session:

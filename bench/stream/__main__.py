@@ -14,7 +14,7 @@ from bench.stream.systems import CLIENTS, PEERS, QUIX, SYSTEMS, Bench
 from bench.stream.throughput import Run, run_backlog
 from bench.stream.workload import Workload
 from tonewire.files import read_labelled
-from tonewire_worker.broker import local_kafka
+from tonewire_worker.dev.broker import local_kafka
 
 _PARTS = ["throughput", "behaviour", "scaling"]
 _MAX_BACKLOG_BYTES = 200e6

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from tonewire.compiled.hashing import join
+from tonewire.compiled.json_writer import quoted
+from tonewire.compiled.table import build_table
 from tonewire.errors import TonewireError
 from tonewire.limits import MAX_ASPECTS
-from tonewire.pipeline.extraction import tokens_of
-from tonewire.pipeline.hashing import join
-from tonewire.pipeline.json_writer import quoted
-from tonewire.pipeline.mentions import MAX_TERM_TOKENS, Terms
-from tonewire.pipeline.settings import PipelineSettings
-from tonewire.pipeline.table import build_table
+from tonewire.linear.extraction import tokens_of
+from tonewire.linear.mentions import MAX_TERM_TOKENS, Terms
+from tonewire.text.settings import PipelineSettings
 
 EXAMPLE = Path(__file__).parent / "data" / "aspects.toml"
 

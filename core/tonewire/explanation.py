@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tonewire.aspects import Aspects
+from tonewire.compiled.hashing import STEM_LETTERS
+from tonewire.compiled.records import Record
+from tonewire.linear.extraction import FIRST, LAST, SINGLE, STEM, extract, tokens_of
+from tonewire.linear.parameters import positions
 from tonewire.model import Model
-from tonewire.parameters import positions
-from tonewire.pipeline.extraction import FIRST, LAST, SINGLE, STEM, extract, tokens_of
-from tonewire.pipeline.hashing import STEM_LETTERS
-from tonewire.pipeline.records import Record
 from tonewire.verdicts import Verdict
 
 

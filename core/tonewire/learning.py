@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
 from tonewire.evaluation.trials import folds
 from tonewire.files import LabelledReviews
 from tonewire.model import Model
-from tonewire.pipeline.records import Array
 from tonewire.training import train
 
 FOLDS = 5

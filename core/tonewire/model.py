@@ -9,16 +9,16 @@ import numpy as np
 
 from tonewire import model_file
 from tonewire.aspects import Aspects
+from tonewire.compiled.batch import pack
+from tonewire.compiled.compiling import pinned
+from tonewire.compiled.json_writer import make_pieces
+from tonewire.compiled.records import MAX_PHRASES, MENTION, PHRASE, VERDICT
+from tonewire.compiled.table import build_table, contents
 from tonewire.limits import MAX_LABELS
-from tonewire.parameters import Parameters
-from tonewire.pipeline import kernel
-from tonewire.pipeline.batch import pack
-from tonewire.pipeline.compiling import pinned
-from tonewire.pipeline.json_writer import make_pieces
-from tonewire.pipeline.mentions import judge_aspects
-from tonewire.pipeline.records import MAX_PHRASES, MENTION, PHRASE, VERDICT
-from tonewire.pipeline.table import build_table, contents
-from tonewire.pipeline.workspace import workspaces
+from tonewire.linear import kernel
+from tonewire.linear.mentions import judge_aspects
+from tonewire.linear.parameters import Parameters
+from tonewire.text.workspace import workspaces
 from tonewire.verdicts import Mentions, Verdicts
 
 BUNDLED = Path(__file__).parent / "data" / "default.model"

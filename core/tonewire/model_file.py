@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tonewire.errors import TonewireError
-from tonewire.parameters import ARRAY_NAMES, Header, Parameters
+from tonewire.linear.parameters import ARRAY_NAMES, Header, Parameters
 
 _MAGIC = b"tonewire model "
 _VERSION = b"1\n"

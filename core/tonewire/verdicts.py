@@ -7,9 +7,9 @@ from typing import NamedTuple, overload
 import numpy as np
 
 from tonewire.aspects import Aspects
-from tonewire.pipeline.json_writer import quoted, write_json
-from tonewire.pipeline.packed import Packed
-from tonewire.pipeline.records import MENTION, REASONS, Array
+from tonewire.compiled.json_writer import quoted, write_json
+from tonewire.compiled.packed import Packed
+from tonewire.compiled.records import MENTION, REASONS, Array
 
 _NO_NAMES = quoted([])
 

@@ -1,8 +1,8 @@
 """Compiles every kernel that a worker can call, into Numba's cache."""
 
 import tonewire
-from tonewire_worker.ledger.warm import warm_up_ledger
-from tonewire_worker.warm import warm_up
+from tonewire_worker.accuracy.warm import warm_up_ledger
+from tonewire_worker.app.warm import warm_up
 
 warm_up(tonewire.load(), tonewire.read_aspects("example"))
 warm_up_ledger()

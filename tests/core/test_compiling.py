@@ -8,14 +8,15 @@ import tonewire
 
 COMPILATIONS = """
 import tonewire
-from tonewire.pipeline import json_writer, kernel
+from tonewire.compiled import json_writer
+from tonewire.linear import kernel
 tonewire.load().predict(["good"]).to_json()
 print(sum(len(entry.stats.cache_misses) for entry in (kernel.predict, json_writer.write_json)))
 """
 
 TINY_ENTRY_POINT = """
-from tonewire.pipeline.compiling import entry_point
-from tonewire.pipeline.probe import answer
+from tonewire.compiled.compiling import entry_point
+from tonewire.compiled.probe import answer
 
 @entry_point
 def ask():
@@ -38,11 +39,11 @@ def python(*arguments, **variables):
 
 def tiny_package(folder, answer):
     """A package with the real decorators and a one-line kernel, which compiles in a moment."""
-    pipeline = folder / "tonewire" / "pipeline"
+    pipeline = folder / "tonewire" / "compiled"
     pipeline.mkdir(parents=True, exist_ok=True)
     (pipeline.parent / "__init__.py").touch()
-    shutil.copy(Path(tonewire.__file__).parent / "pipeline" / "compiling.py", pipeline)
-    probe = f"from tonewire.pipeline.compiling import stage\n@stage\ndef answer():\n    return {answer}\n"
+    shutil.copy(Path(tonewire.__file__).parent / "compiled" / "compiling.py", pipeline)
+    probe = f"from tonewire.compiled.compiling import stage\n@stage\ndef answer():\n    return {answer}\n"
     (pipeline / "probe.py").write_text(probe)
     if not (folder / "main.py").exists():
         (folder / "main.py").write_text(TINY_ENTRY_POINT)

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonewire.pipeline.event_writer import Sources, each_as_json, write_events
-from tonewire.pipeline.packed import Packed
+from tonewire.compiled.event_writer import Sources, each_as_json, write_events
+from tonewire.compiled.packed import Packed
 
 seeded = settings(derandomize=True, deadline=None)
 texts = st.text(st.sampled_from('a,"\\[]{}\né\ud800'))

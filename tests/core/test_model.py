@@ -21,7 +21,7 @@ from tests.support.data import DATA, needs_data, read_rows
 from tonewire.errors import TonewireError
 from tonewire.explanation import explain
 from tonewire.limits import MAX_TEXT_BYTES
-from tonewire.pipeline.workspace import Pool
+from tonewire.text.workspace import Pool
 from tonewire.training import TrainingOptions, train
 
 SEATS = "The seats were not comfortable, but the staff was extremely polite."

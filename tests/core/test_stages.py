@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonewire.pipeline.extraction import extract, tokens_of
-from tonewire.pipeline.hashing import hash_of, join
-from tonewire.pipeline.roles import CONCESSION, CONTRAST, NEGATOR, STOP_WORD, WORDS
-from tonewire.pipeline.settings import PipelineSettings
+from tonewire.compiled.hashing import hash_of, join
+from tonewire.linear.extraction import extract, tokens_of
+from tonewire.text.roles import CONCESSION, CONTRAST, NEGATOR, STOP_WORD, WORDS
+from tonewire.text.settings import PipelineSettings
 
 
 def marked(text, **stages):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonewire.pipeline.table import FIRST_VALUE, MISSING, build_table, contents, find
+from tonewire.compiled.table import FIRST_VALUE, MISSING, build_table, contents, find
 
 
 @numba.njit

@@ -8,7 +8,7 @@ import tonewire
 from tests.support.data import needs_data, read_rows
 from tonewire.errors import TonewireError
 from tonewire.explanation import explain
-from tonewire.pipeline.extraction import tokens_of
+from tonewire.linear.extraction import tokens_of
 from tonewire.training import ALGORITHMS, TrainingOptions, train
 from tonewire.training.word_list import read_word_list
 

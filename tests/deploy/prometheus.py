@@ -13,7 +13,7 @@ import yaml
 from tests.deploy.files import DEPLOY, PANELS
 from tests.support.programs import require_program
 from tests.support.waiting import wait_until
-from tonewire_worker.broker import free_port
+from tonewire_worker.dev.broker import free_port
 
 VARIABLES = {"job": "tonewire", "namespace": "", "instance": ".*", "model": ".*", "source": "feedback"}
 

@@ -9,9 +9,9 @@ import yaml
 
 from tests.deploy.files import DEPLOY, ROOT, output_of
 from tests.support.programs import require_program
-from tonewire_worker.broker.properties import KAFKA_VERSION
-from tonewire_worker.loops import SHUTDOWN_SECONDS
-from tonewire_worker.settings import WorkerSettings
+from tonewire_worker.app.loops import SHUTDOWN_SECONDS
+from tonewire_worker.config.deployment import WorkerSettings
+from tonewire_worker.dev.broker.properties import KAFKA_VERSION
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from tests.deploy.files import DEPLOY, output_of
 COLD_KERNELS = """
 import gc, runpy, sys
 from numba.core.dispatcher import Dispatcher
-import tonewire_worker.worker
+import tonewire_worker.app.replica
 runpy.run_path(sys.argv[1])
 kernels = [k for k in gc.get_objects() if isinstance(k, Dispatcher) and k.__module__.startswith("tonewire")]
 print(len(kernels), *(kernel.__name__ for kernel in kernels if not kernel.signatures))

@@ -14,7 +14,7 @@ from tests.integration.conftest import kafka, runtime, topics  # noqa: F401
 from tests.support.kafka import unique
 from tests.support.replica import CLIENTS, Replica
 from tests.support.waiting import wait_until
-from tonewire_worker.commands import SUMMARIES
+from tonewire_worker.cli import SUMMARIES
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 

@@ -6,8 +6,8 @@ import yaml
 
 from tests.deploy.files import DEPLOY, ROOT, RULES, documented, output_of
 from tests.support.programs import require_program
+from tonewire_worker.app.loops import SHUTDOWN_SECONDS
 from tonewire_worker.cli.sources import read_settings
-from tonewire_worker.loops import SHUTDOWN_SECONDS
 
 
 def build(folder):

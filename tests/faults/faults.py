@@ -10,7 +10,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from tests.faults.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
 from tests.faults.rigged_worker import POINTS
 from tests.support.waiting import wait_until
-from tonewire_worker.clients.port import SESSION_TIMEOUT_MS
+from tonewire_worker.kafka.port import SESSION_TIMEOUT_MS
 
 _PAST_THE_SESSION = SESSION_TIMEOUT_MS / 1000 + 3
 

@@ -17,7 +17,7 @@ from tests.faults.proxy import Proxy
 from tests.support.kafka import Topics, unique
 from tests.support.replica import Replica
 from tests.support.waiting import wait_until
-from tonewire_worker.broker import NodeSpec
+from tonewire_worker.dev.broker import NodeSpec
 
 _RIGGED = [sys.executable, str(Path(__file__).with_name("rigged_worker.py"))]
 

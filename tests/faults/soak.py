@@ -9,7 +9,7 @@ from tests.faults import faults
 from tests.faults.rig import Rig, proxied_cluster
 from tests.support.replica import CLIENTS
 from tests.support.waiting import wait_until
-from tonewire_worker.broker import Cluster
+from tonewire_worker.dev.broker import Cluster
 
 WEIGHTS = {
     faults.kill_in_batch: 10,

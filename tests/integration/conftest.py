@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.kafka import Topics, unique
 from tests.support.replica import CLIENTS
-from tonewire_worker.broker import Cluster, NotInstalled, local_kafka
+from tonewire_worker.dev.broker import Cluster, NotInstalled, local_kafka
 
 
 @contextmanager

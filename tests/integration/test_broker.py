@@ -11,7 +11,7 @@ import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.support.waiting import wait_until
-from tonewire_worker.broker import NodeSpec, free_port
+from tonewire_worker.dev.broker import NodeSpec, free_port
 from tonewire_worker.errors import Fault
 
 

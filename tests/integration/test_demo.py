@@ -15,10 +15,10 @@ import tonewire
 from tests.support.waiting import wait_until
 from tonewire_worker.cli.main import main
 from tonewire_worker.cli.sources import read_settings
-from tonewire_worker.clients import make_client
-from tonewire_worker.clients.admin import Admin
-from tonewire_worker.clients.connection import ConnectionSettings
-from tonewire_worker.clients.span import read_span
+from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.kafka import make_client
+from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.span import read_span
 
 REVIEWS = {
     "Wonderful staff and a lovely room.": "positive",

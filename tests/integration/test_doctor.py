@@ -5,10 +5,10 @@ import pytest
 from tests.support.kafka import unique
 from tonewire.errors import TonewireError
 from tonewire.training import TrainingOptions, train
-from tonewire_worker.broker import free_port
 from tonewire_worker.cli.sources import read_settings
-from tonewire_worker.doctor.examine import examine
-from tonewire_worker.doctor.report import Report
+from tonewire_worker.dev.broker import free_port
+from tonewire_worker.tools.doctor.examine import examine
+from tonewire_worker.tools.doctor.report import Report
 
 
 def doctor(*arguments, **settings):
@@ -54,7 +54,7 @@ def test_what_would_stop_the_worker_stops_the_doctor(deployment, tmp_path):
 
 
 def test_no_broker(monkeypatch):
-    monkeypatch.setattr("tonewire_worker.clients.reach._GRACE_SECONDS", 0)
+    monkeypatch.setattr("tonewire_worker.kafka.reach._GRACE_SECONDS", 0)
     report, text = doctor(bootstrap_servers=f"127.0.0.1:{free_port()}")
     assert report.failures == 1
     assert "Connection refused" in text

@@ -9,15 +9,15 @@ from tests.support.replica import Replica, as_flags, run_tonewire
 from tests.support.waiting import wait_until
 from tonewire.errors import TonewireError
 from tonewire.training import TrainingOptions, train
+from tonewire_worker.accuracy.plan import LedgerDestinations, plan_ledger, prepare_ledger
+from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.cli.main import main
-from tonewire_worker.clients import make_client
-from tonewire_worker.clients.admin import Admin
-from tonewire_worker.deployment import Deployment
+from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.errors import Denied, Outage
-from tonewire_worker.ledger.plan import LedgerDestinations, plan_ledger, prepare_ledger
+from tonewire_worker.kafka import make_client
+from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.records import PlainRecord
 from tonewire_worker.observe.metrics import Metrics
-from tonewire_worker.records import PlainRecord
-from tonewire_worker.settings import StreamSettings
 
 PRAISE = "Excellent service, I love this app."
 

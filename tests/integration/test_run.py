@@ -14,7 +14,7 @@ from tests.support.data import needs_data, read_rows
 from tests.support.kafka import unique
 from tests.support.replica import Replica, run_tonewire
 from tests.support.waiting import wait_until
-from tonewire_worker.broker import free_port
+from tonewire_worker.dev.broker import free_port
 
 PRAISE = {"id": "r-1", "text": "Excellent service, I love this app.", "rating": 5, "shop": {"city": "Pune"}}
 SECRET = "xylophone-in-a-review"

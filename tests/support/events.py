@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import fastavro
 
-from tonewire_worker.records import PlainRecord
+from tonewire_worker.kafka.records import PlainRecord
 
 UNAVAILABLE = "__debezium_unavailable_value"
 

@@ -11,7 +11,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.waiting import wait_until
-from tonewire_worker.broker import free_port
+from tonewire_worker.dev.broker import free_port
 
 CLIENTS = ["kafka-python", "librdkafka"]
 TONEWIRE = [sys.executable, "-m", "tonewire_worker"]

@@ -4,7 +4,7 @@ import base64
 import json
 import time
 
-from tonewire_worker.broker import NodeSpec, free_port
+from tonewire_worker.dev.broker import NodeSpec, free_port
 
 PASSWORD = "pa55 w0rd-s3cret"
 _JAAS = "org.apache.kafka.common.security"

@@ -2,9 +2,9 @@ import json
 
 from tonewire.ratings import SENTIMENTS
 from tonewire_worker.cli.main import main
-from tonewire_worker.events.settings import EventSettings
-from tonewire_worker.examples import gather
-from tonewire_worker.records import PlainRecord
+from tonewire_worker.config.events import EventSettings
+from tonewire_worker.kafka.records import PlainRecord
+from tonewire_worker.tools.examples import gather
 
 
 def records(*events):

@@ -5,7 +5,7 @@ import pytest
 
 SETTLING = """
 import numba, psutil
-from tonewire_worker.memory import settle
+from tonewire_worker.app.memory import settle
 assert numba.njit(lambda: 1)() == 1
 before = psutil.Process().memory_info().shared
 settle()

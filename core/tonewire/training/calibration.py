@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, special
 
-from tonewire.pipeline.records import Array
+from tonewire.compiled.records import Array
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 2_000

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tonewire.parameters import Parameters, positions
-from tonewire.pipeline.records import Array
+from tonewire.compiled.records import Array
+from tonewire.linear.parameters import Parameters, positions
 from tonewire.training.linear import Linear
 
 

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from tonewire.parameters import positions
-from tonewire.pipeline.extraction import Extract, extract
-from tonewire.pipeline.records import Array
-from tonewire.pipeline.settings import PipelineSettings
+from tonewire.compiled.records import Array
+from tonewire.linear.extraction import Extract, extract
+from tonewire.linear.parameters import positions
+from tonewire.text.settings import PipelineSettings
 
 Matrix: TypeAlias = Any
 OnStep: TypeAlias = Callable[[float], None]

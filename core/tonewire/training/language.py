@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonewire.parameters import positions
-from tonewire.pipeline.extraction import extract
-from tonewire.pipeline.records import WORD, Array
-from tonewire.pipeline.settings import ONE_FEATURE_A_TOKEN, PipelineSettings
+from tonewire.compiled.records import WORD, Array
+from tonewire.linear.extraction import extract
+from tonewire.linear.parameters import positions
+from tonewire.text.settings import ONE_FEATURE_A_TOKEN, PipelineSettings
 
 # How often a string of 1, 2, 3 and more bytes turns up as a word by chance, as a stray from another language.
 # A word must be more frequent than that to speak for the model's language.

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
-from tonewire.pipeline.extraction import extract
-from tonewire.pipeline.records import Array
-from tonewire.pipeline.settings import ONE_FEATURE_A_TOKEN, PipelineSettings
+from tonewire.linear.extraction import extract
 from tonewire.ratings import NEGATIVE, NEUTRAL, POSITIVE
+from tonewire.text.settings import ONE_FEATURE_A_TOKEN, PipelineSettings
 from tonewire.training.linear import Linear
 
 _BUILT_IN = {

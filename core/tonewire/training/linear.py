@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tonewire.pipeline.records import Array
-from tonewire.pipeline.settings import PipelineSettings
+from tonewire.compiled.records import Array
+from tonewire.text.settings import PipelineSettings
 from tonewire.training.features import Matrix
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tonewire.pipeline.records import Array
+from tonewire.compiled.records import Array
 from tonewire.training.linear import Examples, Linear
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tonewire.pipeline.settings import ClauseWeight, ModelName, NgramOrder, Weighting
+from tonewire.text.settings import ClauseWeight, ModelName, NgramOrder, Weighting
 
 Algorithm = Literal["lexicon", "naive-bayes", "logistic", "nbsvm"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)

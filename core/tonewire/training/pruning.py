@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tonewire.parameters import Parameters, positions
-from tonewire.pipeline.records import Array
+from tonewire.compiled.records import Array
+from tonewire.linear.parameters import Parameters, positions
 from tonewire.training.features import Matrix, vocabulary
 from tonewire.training.linear import Examples, Linear
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields, replace
 
 from tonewire.errors import TonewireError
-from tonewire.parameters import Parameters
-from tonewire.pipeline.settings import PipelineSettings
+from tonewire.linear.parameters import Parameters
+from tonewire.text.settings import PipelineSettings
 from tonewire.training.options import ALGORITHMS, DEFAULT_ALGORITHM, Algorithm, TrainingOptions
 
 

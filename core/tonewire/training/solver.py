@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, optimize, special
 
-from tonewire.pipeline.records import Array
+from tonewire.compiled.records import Array
 from tonewire.ratings import NEGATIVE, NEUTRAL, POSITIVE
 from tonewire.training.features import OnStep
 from tonewire.training.linear import Examples, Linear

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tonewire.pipeline.records import Array
+from tonewire.compiled.records import Array
 from tonewire.ratings import NEGATIVE, NEUTRAL, POSITIVE
 
 _SMALL_SOURCE = 1000

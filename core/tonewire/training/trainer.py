@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
 from tonewire.limits import MAX_LABELS
+from tonewire.linear.parameters import Header, Parameters, positions
 from tonewire.model import Model
-from tonewire.parameters import Header, Parameters, positions
-from tonewire.pipeline.records import Array
 from tonewire.training import Progress, adapt, lexicon, logistic, naive_bayes, nbsvm
 from tonewire.training.calibration import fit_temperature, held_out_folds
 from tonewire.training.earlier import carry_over

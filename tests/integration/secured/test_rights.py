@@ -10,10 +10,10 @@ from tests.integration.test_doctor import doctor
 from tests.support.kafka import unique
 from tests.support.secured import PASSWORD
 from tests.support.waiting import wait_until
-from tonewire_worker.clients import make_client
-from tonewire_worker.clients.admin import Admin
-from tonewire_worker.clients.connection import ConnectionSettings
-from tonewire_worker.records import Partition
+from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.kafka import make_client
+from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.records import Partition
 
 
 @pytest.fixture

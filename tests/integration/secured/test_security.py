@@ -12,12 +12,12 @@ from tests.support.replica import run_tonewire
 from tests.support.secured import PASSWORD, jwt
 from tests.support.waiting import wait_until
 from tests.support.web import serving
-from tonewire_worker.clients import make_client, port
-from tonewire_worker.clients.admin import Admin
-from tonewire_worker.clients.connection import ConnectionSettings
-from tonewire_worker.clients.span import read_span
+from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Misconfigured, Outage
-from tonewire_worker.records import Partition
+from tonewire_worker.kafka import make_client, port
+from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.records import Partition
+from tonewire_worker.kafka.span import read_span
 
 
 def login(mechanism="PLAIN", password=PASSWORD):

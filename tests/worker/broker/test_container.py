@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tonewire_worker.broker import free_port, local_kafka
-from tonewire_worker.broker.container import IMAGE
+from tonewire_worker.dev.broker import free_port, local_kafka
+from tonewire_worker.dev.broker.container import IMAGE
 from tonewire_worker.errors import Fault
 
 

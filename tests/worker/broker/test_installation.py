@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tonewire.errors import TonewireError
-from tonewire_worker.broker import NotInstalled, container, local_kafka
-from tonewire_worker.broker.jars import find_java, kafka_jars
+from tonewire_worker.dev.broker import NotInstalled, container, local_kafka
+from tonewire_worker.dev.broker.jars import find_java, kafka_jars
 from tonewire_worker.errors import Fault
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.waiting import wait_until
-from tonewire_worker.broker.workspace import Workspace
+from tonewire_worker.dev.broker.workspace import Workspace
 
 OWNER = """
 import pathlib, sys
-from tonewire_worker.broker.workspace import Workspace
+from tonewire_worker.dev.broker.workspace import Workspace
 folder = pathlib.Path(sys.argv[1])
 workspace = Workspace(folder, last_command=["touch", str(folder / "last")])
 print(workspace.spawn(["sleep", "600"], workspace.path / "log").pid, workspace.path, flush=True)

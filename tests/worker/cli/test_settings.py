@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tonewire_worker.cli import SUMMARIES
 from tonewire_worker.cli.main import main
 from tonewire_worker.cli.sources import read_settings
-from tonewire_worker.commands import SUMMARIES
 
 
 def test_a_flag_outranks_a_variable_which_outranks_the_file(tmp_path, monkeypatch):

@@ -5,15 +5,15 @@ It proves nothing about Kafka. `tests/integration` does that, on a real broker.
 
 from dataclasses import dataclass, field
 
-from tonewire_worker.clients.port import STARTING_TRANSACTIONS, Move, Polled
 from tonewire_worker.delivery.breaker import Breaker
 from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.relay import Relay
 from tonewire_worker.errors import Outage
 from tonewire_worker.events.dead_letter import Rejection
+from tonewire_worker.kafka.port import STARTING_TRANSACTIONS, Move, Polled
+from tonewire_worker.kafka.records import Partition, PlainRecord
 from tonewire_worker.observe.metrics import Metrics
-from tonewire_worker.records import Partition, PlainRecord
 
 PARTITIONS = [Partition("in", number) for number in range(3)]
 

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.worker.delivery.fakes import PARTITIONS, Broker, make_relay
-from tonewire_worker.clients.port import STARTING_TRANSACTIONS
 from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import MAX_BATCH_BYTES, WEDGED_SECONDS
 from tonewire_worker.delivery.lag import LagWatcher
 from tonewire_worker.errors import Denied, Halt, Outage
+from tonewire_worker.kafka.port import STARTING_TRANSACTIONS
 
 FIRST, SECOND, THIRD = PARTITIONS
 POINTS = [

@@ -3,7 +3,7 @@ import pytest
 from tonewire.errors import TonewireError
 from tonewire.files import Columns
 from tonewire.ratings import SENTIMENTS, label_for_rating
-from tonewire_worker.demo.samples import load_source
+from tonewire_worker.dev.demo.samples import load_source
 
 
 def load(tmp_path, content, **columns):

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonewire_worker.demo.samples import Sample, Source
-from tonewire_worker.demo.schedule import MAX_STEP, Schedule
+from tonewire_worker.dev.demo.samples import Sample, Source
+from tonewire_worker.dev.demo.schedule import MAX_STEP, Schedule
 
 SAMPLES = [
     Sample({"text": "good"}, "positive"),

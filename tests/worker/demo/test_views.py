@@ -6,10 +6,10 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from tonewire.ratings import SENTIMENTS
-from tonewire_worker.demo.live import Screen
-from tonewire_worker.demo.plain import review_line, status_line
-from tonewire_worker.demo.tally import Labelled, Tally
-from tonewire_worker.demo.worker_process import rolling_matrix
+from tonewire_worker.dev.demo.live import Screen
+from tonewire_worker.dev.demo.plain import review_line, status_line
+from tonewire_worker.dev.demo.tally import Labelled, Tally
+from tonewire_worker.dev.demo.worker_process import rolling_matrix
 
 METRICS = """\
 # TYPE tonewire_rolling_feedback gauge

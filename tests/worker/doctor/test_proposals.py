@@ -13,9 +13,9 @@ from tests.support.events import change, connect, encoded, framing, record
 from tests.worker.events.test_output import RECORDS
 from tonewire.ratings import SENTIMENTS
 from tonewire_worker.cli.sources import read_settings
-from tonewire_worker.doctor import feedback, reviews
-from tonewire_worker.doctor.report import Report, as_flags, as_toml
-from tonewire_worker.events.settings import EventSettings
+from tonewire_worker.config.events import EventSettings
+from tonewire_worker.tools.doctor import feedback, reviews
+from tonewire_worker.tools.doctor.report import Report, as_flags, as_toml
 
 TEXT = "The kettle is lovely, and it boils fast."
 model = cache(tonewire.load)

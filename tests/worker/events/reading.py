@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tests.support.events import record
+from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.review import ReviewReader
-from tonewire_worker.events.settings import EventSettings
 
 POSITION = "reviews:2:7"
 

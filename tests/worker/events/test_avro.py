@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from tests.support.events import FakeRegistry, avro, avro_record, change, encoded, framing, record
 from tests.support.web import serving
 from tests.worker.events.reading import read, reader, refusal, strictly
-from tonewire_worker.broker import free_port
+from tonewire_worker.config.events import EventSettings
+from tonewire_worker.dev.broker import free_port
 from tonewire_worker.errors import BadData, Denied, Outage
 from tonewire_worker.events.registry import Registry
 from tonewire_worker.events.review import Tombstone
-from tonewire_worker.events.settings import EventSettings
 
 FIRST = avro_record("Review", id="long", text="string")
 SECOND = avro_record("Review", stars=["null", "int"], id="long", body=["null", "string"])

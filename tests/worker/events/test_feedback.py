@@ -3,9 +3,9 @@ import pytest
 from tests.support.events import change, connect, encoded, framing, record
 from tonewire.errors import TonewireError
 from tonewire.ratings import SENTIMENTS
+from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.feedback import FeedbackReader
-from tonewire_worker.events.settings import EventSettings
 
 MAP = "thumbs_up=positive,1=POS,false=negative,-=negative"
 

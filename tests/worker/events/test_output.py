@@ -14,15 +14,15 @@ from prometheus_client import CollectorRegistry
 import tonewire
 from tests.support.events import change, connect, encoded, framing, record
 from tests.worker.events.reading import reader, strictly
-from tonewire.pipeline.records import REASONS
+from tonewire.compiled.records import REASONS
 from tonewire.ratings import SENTIMENTS
+from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.feedback import FeedbackReader
 from tonewire_worker.events.labelled import LabelledEvent
-from tonewire_worker.events.settings import EventSettings
+from tonewire_worker.kafka.records import PlainRecord
 from tonewire_worker.observe.doubts import Doubts
-from tonewire_worker.records import PlainRecord
-from tonewire_worker.reviews.labeller import Labeller
+from tonewire_worker.streams.labeller import Labeller
 
 model = cache(tonewire.load)
 

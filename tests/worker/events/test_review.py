@@ -6,9 +6,9 @@ from pydantic import ValidationError
 from tests.support.events import connect, framing, record
 from tests.worker.events.reading import POSITION, read, reader, refusal
 from tonewire.limits import MAX_TEXT_BYTES
+from tonewire_worker.config.events import EventSettings
 from tonewire_worker.events.decoder import MAX_VALUE_BYTES
 from tonewire_worker.events.review import Tombstone
-from tonewire_worker.events.settings import EventSettings
 from tonewire_worker.events.strict_json import MAX_DEPTH
 
 

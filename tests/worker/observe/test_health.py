@@ -1,8 +1,8 @@
 import threading
 
 from tests.support.waiting import wait_until
+from tonewire_worker.app.loops import Loop, Loops
 from tonewire_worker.errors import Halt, Outage
-from tonewire_worker.loops import Loop, Loops
 from tonewire_worker.observe.health import STUCK_SECONDS, Health
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from tonewire.files.columns import Columns, Format
 from tonewire.ratings import DEFAULT_SCALE, MIN_SCALE
-from tonewire_worker.cli.options import CommandSettings, Flag, split_commas
+from tonewire_worker.config.options import CommandSettings, Flag, split_commas
 
 
 def _known_encoding(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
-from tonewire_worker.cli.options import ENV_PREFIX, CommandSettings, Flag, Positional, format_duration
+from tonewire_worker.config.options import ENV_PREFIX, CommandSettings, Flag, Positional, format_duration
 
 Marker = TypeVar("Marker")
 

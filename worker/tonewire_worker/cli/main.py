@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 
 from tonewire.errors import TonewireError
-from tonewire_worker.cli.terminal import printable
-from tonewire_worker.commands import SUMMARIES
+from tonewire_worker.cli import SUMMARIES
 from tonewire_worker.errors import Fault
+from tonewire_worker.observe.terminal import printable
 
 EXIT_BAD_INPUT = 2
 EXIT_FAULT = 3

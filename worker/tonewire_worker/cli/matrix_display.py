@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from tonewire.evaluation.confusion import ABSTAINED, ConfusionMatrix, percent
-from tonewire_worker.cli.terminal import printable
+from tonewire_worker.observe.terminal import printable
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -13,13 +13,13 @@ from pydantic import ValidationError
 from pydantic_settings import EnvSettingsSource
 
 from tonewire.errors import TonewireError
+from tonewire_worker.cli import SUMMARIES
 from tonewire_worker.cli.flags import build_parser, spelling
-from tonewire_worker.cli.options import ENV_PREFIX, CommandSettings
-from tonewire_worker.commands import SUMMARIES
+from tonewire_worker.config.options import ENV_PREFIX, CommandSettings
 
 
 def command_module(command: str) -> ModuleType:
-    return importlib.import_module(f"tonewire_worker.commands.{command}")
+    return importlib.import_module(f"tonewire_worker.cli.{command}")
 
 
 def read_settings(command: str, arguments: Sequence[str]) -> CommandSettings:

@@ -7,7 +7,7 @@ from tonewire.evaluation.answers import Measures
 from tonewire.evaluation.confusion import decimal, percent
 from tonewire.evaluation.study import Study
 from tonewire_worker.cli.matrix_display import format_matrix, table
-from tonewire_worker.cli.terminal import printable
+from tonewire_worker.observe.terminal import printable
 
 
 def format_study(study: Study) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from tonewire.training.options import TrainingChoices, TrainingOptions
-from tonewire_worker.cli.options import CommandSettings, Flag
+from tonewire_worker.config.options import CommandSettings, Flag
 
 
 class TrainingSettings(TrainingChoices, CommandSettings):

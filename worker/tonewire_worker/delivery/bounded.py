@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from tonewire_worker.clients.port import Consumer, Polled
-from tonewire_worker.records import Offsets, Partition, Record
+from tonewire_worker.kafka.port import Consumer, Polled
+from tonewire_worker.kafka.records import Offsets, Partition, Record
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tonewire_worker.events.columns import rows_with
-from tonewire_worker.records import Offsets, Partition, Record, Records, position_of
+from tonewire_worker.kafka.records import Offsets, Partition, Record, Records, position_of
 
 # One good record makes up for nine bad ones, so the count climbs only while over 90% are bad.
 _FORGIVEN_PER_GOOD_RECORD = 9

@@ -4,10 +4,10 @@ import uuid
 from collections.abc import Callable, Collection
 from typing import Literal
 
-from tonewire_worker.clients.port import STARTING_TRANSACTIONS, Client, Consumer, Producer
 from tonewire_worker.delivery.intake import Batch
 from tonewire_worker.errors import Denied, Outage
-from tonewire_worker.records import Outgoing
+from tonewire_worker.kafka.port import STARTING_TRANSACTIONS, Client, Consumer, Producer
+from tonewire_worker.kafka.records import Outgoing
 
 Delivery = Literal["exactly-once", "at-least-once"]
 

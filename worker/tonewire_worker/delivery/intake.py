@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tonewire_worker.clients.admin import Admin
-from tonewire_worker.clients.port import Consumer, Move
 from tonewire_worker.errors import Outage
+from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.port import Consumer, Move
+from tonewire_worker.kafka.records import Offsets, Partition, Records
 from tonewire_worker.observe.metrics import StreamMetrics
-from tonewire_worker.records import Offsets, Partition, Records
 
 log = logging.getLogger(__name__)
 

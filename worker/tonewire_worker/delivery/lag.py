@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from tonewire_worker.clients.admin import Admin
 from tonewire_worker.delivery.intake import WEDGED_SECONDS, Intake
 from tonewire_worker.errors import Outage
-from tonewire_worker.records import Offsets, Partition
+from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.records import Offsets, Partition
 
 
 class LagWatcher(Collector):

@@ -9,8 +9,8 @@ from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import Batch, Intake
 from tonewire_worker.errors import Halt, Outage
 from tonewire_worker.events.dead_letter import Rejection
+from tonewire_worker.kafka.records import Outgoing, Record
 from tonewire_worker.observe.metrics import StreamMetrics
-from tonewire_worker.records import Outgoing, Record
 
 
 class Processed(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from tonewire_worker.clients.admin import Admin, Topic
+from tonewire_worker.kafka.admin import Admin, Topic
 
 log = logging.getLogger(__name__)
 

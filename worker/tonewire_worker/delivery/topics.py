@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tonewire.errors import TonewireError
-from tonewire_worker.clients.admin import Admin, Topic
 from tonewire_worker.errors import Denied
+from tonewire_worker.kafka.admin import Admin, Topic
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 from tonewire_worker.errors import BadData
-from tonewire_worker.records import Header, Record, Send, wire_size
+from tonewire_worker.kafka.records import Header, Record, Send, wire_size
 
 Reason = Literal["malformed", "invalid_review", "invalid_feedback", "too_large"]
 REASONS: tuple[str, ...] = get_args(Reason)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from importlib.util import find_spec
 
 from tonewire.errors import TonewireError
+from tonewire_worker.config.events import RegistrySettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
 from tonewire_worker.events.envelopes import is_connect_wrapper
 from tonewire_worker.events.framing import SchemaId, unframed
 from tonewire_worker.events.paths import Event, kind_of
 from tonewire_worker.events.registry import Registry
-from tonewire_worker.events.settings import RegistrySettings
-from tonewire_worker.records import Record
+from tonewire_worker.kafka.records import Record
 
 # Room for the longest text twice over, as a change event has it, with every character escaped.
 MAX_VALUE_BYTES = 8_000_000

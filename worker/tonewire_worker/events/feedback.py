@@ -10,14 +10,14 @@ from tonewire.errors import TonewireError
 from tonewire.files.values import as_label
 from tonewire.ratings import RatingError, label_for_rating
 from tonewire.spelling import spelt
+from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.decoder import Decoder
 from tonewire_worker.events.envelopes import Tombstone, changed_row, is_change
 from tonewire_worker.events.identity import Id, WrittenId
 from tonewire_worker.events.keys import key_reader
 from tonewire_worker.events.paths import Event, first_wrong, picker, types_of
-from tonewire_worker.events.settings import EventSettings
-from tonewire_worker.records import Record
+from tonewire_worker.kafka.records import Record
 
 _REASON = "invalid_feedback"
 _LONGEST_LABEL = 200

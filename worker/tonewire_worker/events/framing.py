@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from tonewire_worker.records import Header, Record
+from tonewire_worker.kafka.records import Header, Record
 
 SchemaId = int | UUID
 

@@ -13,7 +13,7 @@ from tonewire_worker.events.envelopes import is_connect_wrapper
 from tonewire_worker.events.framing import unframed
 from tonewire_worker.events.identity import Id, WrittenId
 from tonewire_worker.events.paths import KEY, first_wrong, is_in_key, picker
-from tonewire_worker.records import Record
+from tonewire_worker.kafka.records import Record
 
 _LONG_BYTES = 8
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from tonewire_worker import web
+from tonewire_worker.config import web
+from tonewire_worker.config.events import RegistrySettings
+from tonewire_worker.config.secrets import read_secret, ways_to_give
 from tonewire_worker.errors import BadData, Denied, Outage
 from tonewire_worker.events.framing import SchemaId
-from tonewire_worker.events.settings import RegistrySettings
-from tonewire_worker.secret_settings import read_secret, ways_to_give
 
 _SCHEMA_NOT_FOUND = 40403
 # Spares the registry a question for each record of a bad producer, and still notices a restored schema.

@@ -9,8 +9,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field, StrictStr, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from tonewire.compiled.packed import Packed
 from tonewire.limits import MAX_TEXT_BYTES
-from tonewire.pipeline.packed import Packed
+from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
 from tonewire_worker.events.columns import SetAside, attempt, rows_without
@@ -22,8 +23,7 @@ from tonewire_worker.events.keys import key_reader
 from tonewire_worker.events.paths import NO_FIELD, Event, column_at, kind_of, only, picker, types_of
 from tonewire_worker.events.review_ratings import RatingReader
 from tonewire_worker.events.review_texts import REASON, TextReader
-from tonewire_worker.events.settings import EventSettings
-from tonewire_worker.records import Record, Records
+from tonewire_worker.kafka.records import Record, Records
 
 __all__ = ["Review", "ReviewEvent", "ReviewReader", "Reviews", "Tombstone"]
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from tonewire.files.columns import Columns
 from tonewire.limits import MAX_TEXT_BYTES
+from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.columns import SetAside, attempt, rows_without
 from tonewire_worker.events.doubts import Doubt
 from tonewire_worker.events.envelopes import is_change
 from tonewire_worker.events.paths import Event, leaves
-from tonewire_worker.events.settings import EventSettings
 
 REASON = "invalid_review"
 _FIELDS_LOOKED_AT = 1_000

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from tonewire.pipeline.compiling import entry_point, stage
-from tonewire.pipeline.packed import Packed
-from tonewire.pipeline.records import Array
+from tonewire.compiled.compiling import entry_point, stage
+from tonewire.compiled.packed import Packed
+from tonewire.compiled.records import Array
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.columns import each
 

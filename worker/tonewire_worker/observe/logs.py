@@ -8,7 +8,7 @@ from typing import Literal
 
 import orjson
 
-from tonewire_worker.cli.terminal import printable
+from tonewire_worker.observe.terminal import printable
 
 LogFormat = Literal["auto", "json", "text"]
 LogLevel = Literal["debug", "info", "warning", "error"]

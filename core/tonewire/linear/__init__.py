@@ -1,0 +1,1 @@
+"""The linear classifier: a weight for each word and phrase."""

@@ -1,0 +1,1 @@
+"""Reads text for every kind of model: cleaning, tokens, negation and clauses."""

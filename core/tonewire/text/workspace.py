@@ -1,0 +1,115 @@
+"""The memory in which the stages work on one text, and hand it to each other.
+
+It is one record of columns, each long enough for the longest text. So every column lies at a fixed distance
+from every other, and the compiler can run a loop over them on many tokens at once. Pages that no text reaches
+take address space, and no memory.
+"""
+
+import mmap
+from contextlib import suppress
+
+import numpy as np
+
+from tonewire.compiled.compiling import inline
+from tonewire.compiled.records import Array, Record, record_of
+from tonewire.limits import MAX_TEXT_BYTES
+
+# A token for each byte, and room for a loop to run on. With this margin, the columns also start on different
+# lines of the processor's cache.
+ROOM = MAX_TEXT_BYTES + 80
+
+# A token ends four features. Each kind has a lane in the features' columns, which starts here.
+PLACES = 4 * ROOM
+SINGLES, STEMS, PAIRS, TRIPLES = range(0, PLACES, ROOM)
+# No n-gram ends at the first token, so the two edges take those places.
+OPENING, ENDING = PAIRS, TRIPLES
+
+WORKSPACE = record_of(
+    # For each byte of the text.
+    letters=(np.uint8, ROOM + 48),  # ASCII letters that need no cleaning, and 0 for all else
+    spelling=(np.int32, ROOM),  # a token's cleaned code points start where the token does
+    # For each token.
+    packed=(np.int64, ROOM),  # the letters of a short, plain word, and 0 for any other token
+    hash=(np.int64, ROOM),
+    stem=(np.int64, ROOM),  # 0 for none
+    rank=(np.int64, ROOM),  # among those from which a phrase of the evidence could grow
+    start=(np.int32, ROOM),
+    end=(np.int32, ROOM),
+    spelt_to=(np.int32, ROOM),
+    clause=(np.int32, ROOM),
+    weight=(np.float32, ROOM),
+    pull=(np.float32, ROOM),  # its share of the score, along the axis of the evidence
+    square=(np.float32, ROOM),  # its share of the squared norm
+    # For each feature.
+    key=(np.int64, PLACES),  # 0 where the token has no such feature
+    amount=(np.float32, PLACES),  # what this occurrence adds to the feature's value
+    total=(np.float32, PLACES),  # the feature's value with this occurrence
+    row=(np.uint32, PLACES),  # in the model's table
+    scale=(np.float32, PLACES),
+    weights=(np.float32, (3, PLACES)),  # of three labels at a time
+    seen=(np.uint32, 1 << PLACES.bit_length()),
+    # For each token again.
+    kind=(np.uint8, ROOM + 48),
+    role=(np.uint8, ROOM + 48),
+    negated=(np.uint8, ROOM + 48),
+)
+
+_LONG_BYTES, _CALLS_TO_KEEP_GROWN = 16_000, 10
+
+
+@inline
+def padded(count: int) -> int:
+    """How far a loop over so many tokens runs: in whole vectors, and past the two that an n-gram reaches."""
+    # The mask also shows the compiler that no index can be negative.
+    return (count + 9) & 0xFFFFF8
+
+
+@inline
+def move_token(work: Record, source: int, target: int) -> None:
+    """With all that stages 1 and 3 have found."""
+    work["hash"][target], work["stem"][target] = work["hash"][source], work["stem"][source]
+    work["start"][target], work["end"][target] = work["start"][source], work["end"][source]
+    work["spelt_to"][target], work["kind"][target] = work["spelt_to"][source], work["kind"][source]
+    work["clause"][target], work["weight"][target] = work["clause"][source], work["weight"][source]
+    work["role"][target], work["negated"][target] = work["role"][source], work["negated"][source]
+
+
+def _make() -> Array:
+    try:
+        memory = mmap.mmap(-1, WORKSPACE.itemsize, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        size = WORKSPACE.itemsize // 10**6
+        raise MemoryError(f"each call that runs at the same time needs {size} MB of address space") from error
+    if hasattr(mmap, "MADV_NOHUGEPAGE"):
+        # A huge page for the start of each column would add up to 100 MB.
+        with suppress(OSError):
+            memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.frombuffer(memory, WORKSPACE)
+
+
+class Pool:
+    """Lends workspaces, each an array of one record, so that there are only as many as calls at one time.
+
+    Those that long texts have grown are kept apart, and dropped once such texts have stopped coming.
+    """
+
+    def __init__(self) -> None:
+        self._small: list[Array] = []
+        self._grown: list[Array] = []
+        self._calls_since_long = 0
+
+    def borrow(self, longest: int) -> Array:
+        """For texts of up to so many bytes."""
+        self._calls_since_long = 0 if longest > _LONG_BYTES else self._calls_since_long + 1
+        if self._calls_since_long > _CALLS_TO_KEEP_GROWN:
+            self._grown.clear()
+        try:
+            return (self._grown if longest > _LONG_BYTES else self._small).pop()
+        except IndexError:
+            return _make()
+
+    def give_back(self, workspace: Array, longest: int) -> None:
+        (self._grown if longest > _LONG_BYTES else self._small).append(workspace)
+
+
+workspaces = Pool()

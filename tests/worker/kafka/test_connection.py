@@ -1,0 +1,166 @@
+"""The connection settings: what is refused, what is passed on, and what stays secret."""
+
+import base64
+import shutil
+import ssl
+from urllib.parse import parse_qs
+
+import pytest
+from kafka import KafkaConsumer, KafkaProducer
+
+from tests.support.certificates import make_certificates
+from tests.support.replica import CLIENTS
+from tests.support.secured import jwt
+from tests.support.web import serving
+from tonewire.errors import TonewireError
+from tonewire_worker.cli.sources import read_settings
+from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.errors import Misconfigured, Outage
+from tonewire_worker.kafka import make_client
+from tonewire_worker.kafka.kafka_python import config as kafka_python_config
+from tonewire_worker.kafka.librdkafka import config as librdkafka_config
+from tonewire_worker.kafka.oauth import Tokens
+
+LOGIN = {"sasl_mechanism": "PLAIN", "sasl_username": "ann", "sasl_password": "s3cret"}
+GRANT = {"sasl_mechanism": "OAUTHBEARER", "oauth_client_id": "an id", "oauth_client_secret": "s3cret:+"}
+
+
+def refusal(*arguments):
+    with pytest.raises(TonewireError) as caught:
+        settings = read_settings("run", arguments)
+        make_client(settings)
+        kafka_python_config.common_config(settings)
+    assert "s3cret" not in str(caught.value)
+    return str(caught.value)
+
+
+@pytest.fixture(scope="module")
+def certificates(tmp_path_factory):
+    if not shutil.which("openssl"):
+        pytest.skip("the openssl command makes the certificates")
+    return make_certificates(tmp_path_factory.mktemp("certificates"))
+
+
+def test_a_login_is_encrypted_unless_it_is_told_not_to_be():
+    given = [{}, {"ssl_ca_file": "ca.pem"}, LOGIN, LOGIN | {"security_protocol": "sasl_plaintext"}]
+    assert [ConnectionSettings(**s).protocol for s in given] == [
+        "PLAINTEXT",
+        "SSL",
+        "SASL_SSL",
+        "SASL_PLAINTEXT",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("--sasl-password=s3cret", "Set TONEWIRE_SASL_PASSWORD"),
+        ("--sasl-username=ann", "needs --sasl-mechanism"),
+        ("--sasl-username=ann --sasl-mechanism=plain", "TONEWIRE_SASL_PASSWORD or --sasl-password-file"),
+        (
+            "--sasl-username=ann --sasl-mechanism=plain --sasl-password-file=s3cret",
+            "cannot read the --sasl-pass",
+        ),
+        ("--sasl-username=ann --security-protocol=SSL", "sasl_username has no effect"),
+        ("--ssl-ca-file=ca.pem --security-protocol=PLAINTEXT", "ssl_ca_file has no effect"),
+        ("--ssl-ca-file=absent.pem", "cannot read absent.pem"),
+        ("--ssl-ca-file=pyproject.toml", "holds no PEM certificate"),
+        ("--ssl-key-file=key.pem", "Give --ssl-cert-file"),
+        ("--sasl-mechanism=oauthbearer", "needs one of --oauth-token-url"),
+        ("--sasl-mechanism=oauthbearer --oauth-token-url=http://127.0.0.1", "needs --oauth-client-id"),
+        ("--bootstrap-servers=SASL_SSL://ann:s3cret@kafka:9092", "give HOST:PORT"),
+        ("--bootstrap-servers=kafka:99999", "give HOST:PORT"),
+        ("--client-option=s3cret", "give NAME=VALUE"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(arguments, said, request, monkeypatch):
+    monkeypatch.chdir(request.config.rootpath)
+    assert said in refusal(*arguments.split())
+
+
+def test_a_bad_key_is_named(certificates, monkeypatch):
+    own = [f"--ssl-cert-file={certificates.client.cert}"]
+    assert "does not belong" in refusal(*own, f"--ssl-key-file={certificates.stranger.key}")
+    assert "as PEM" in refusal(*own)
+    assert "right password" in refusal(*own, f"--ssl-key-file={certificates.client.key}")
+    monkeypatch.setenv("TONEWIRE_SSL_KEY_PASSWORD", "wrong-s3cret")
+    assert "right password" in refusal(*own, f"--ssl-key-file={certificates.client.key}")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("enable.auto.commit", "ENABLE_AUTO_COMMIT", "enable.auto.offset.store", "auto.offset.reset"),
+        *("isolation.level", "acks", "topic.request.required.acks", "enable.idempotence", "transactional.id"),
+        *("max.in.flight", "group.instance.id", "group.protocol", "partitioner", "value_deserializer"),
+        *("ssl_check_hostname", "enable.ssl.certificate.verification", "sasl.password", "error_cb"),
+    ],
+)
+def test_an_option_that_breaks_a_promise_is_refused_by_name(name):
+    assert f"{name.lower().replace('_', '.')} cannot be set" in refusal(f"--client-option={name}=s3cret")
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_wrong_option_is_named_without_its_value(client, capfd):
+    assert "Did you mean linger.ms?" in refusal(f"--client={client}", "--client-option=lingr.ms=s3cret")
+    for name in "linger.ms", "compression.type", "check.crcs":
+        assert name in refusal(f"--client={client}", f"--client-option={name}=s3cret")
+    assert capfd.readouterr().err == ""
+
+
+def test_options_come_from_a_file_and_go_to_the_client_that_has_them(tmp_path):
+    file = tmp_path / "tonewire.toml"
+    file.write_text('[client_option]\nlinger.ms = 5\n"check.crcs" = false\nfetch_max_wait_ms = 20\n')
+    settings = read_settings("run", [f"--config={file}"])
+    consumer, producer = (
+        kafka_python_config.common_config(settings, k) for k in (KafkaConsumer, KafkaProducer)
+    )
+    assert (consumer["check_crcs"], consumer["fetch_max_wait_ms"], producer["linger_ms"]) == (False, 20, 5)
+    assert "linger_ms" not in consumer
+    assert librdkafka_config.common_config(settings)["fetch.wait.max.ms"] == "20"
+
+
+def test_no_dump_of_the_settings_shows_a_secret():
+    settings = ConnectionSettings(**LOGIN, client_option="proxy.url=socks5://ann:s3cret@proxy")
+    assert "s3cret" not in f"{settings} {settings!r} {settings.model_dump()} {settings.model_dump_json()}"
+
+
+def test_a_secrets_file_is_read_again_for_each_connection(tmp_path):
+    file = tmp_path / "password"
+    settings = ConnectionSettings(**LOGIN | {"sasl_password": None, "sasl_password_file": file})
+    for written, read in (b"first\n", "first"), (b"\xef\xbb\xbf second \r\n", " second "):
+        file.write_bytes(written)
+        assert kafka_python_config.common_config(settings)["sasl_plain_password"] == read
+
+
+def test_tokens_are_kept_renewed_and_outlast_an_outage():
+    requests, now, answer = [], [0.0], [200, {"access_token": "first", "expires_in": 100}]
+    with serving(lambda request: requests.append(request) or answer) as url:
+        tokens = Tokens(ConnectionSettings(oauth_token_url=url, oauth_scope="kafka", **GRANT), lambda: now[0])
+
+        def at(seconds):
+            now[0] = seconds
+            return tokens.current().value
+
+        assert (at(0), at(40), len(requests)) == ("first", "first", 1)
+        answer[:] = 503, b""
+        assert at(60) == "first"
+        with pytest.raises(Outage, match="HTTP 503"):
+            at(100)
+        answer[:] = 401, {"error": "invalid_client", "error_description": "s3cret is wrong"}
+        with pytest.raises(Misconfigured, match=r"\(HTTP 401, invalid_client\)\. Check"):
+            at(101)
+        answer[:] = 200, {"access_token": "second"}
+        assert at(102) == "second"
+    assert parse_qs(requests[0].body) == {b"grant_type": [b"client_credentials"], b"scope": [b"kafka"]}
+    assert base64.b64decode(requests[0].headers["Authorization"].split()[1]) == b"an+id:s3cret%3A%2B"
+
+
+def test_the_token_endpoint_is_verified(certificates):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificates.server.both)
+    with serving(lambda _: (200, {"access_token": jwt("ann")}), tls) as url:
+        trusted = ConnectionSettings(oauth_token_url=url, oauth_ca_file=certificates.ca.cert, **GRANT)
+        assert Tokens(trusted).current().subject == "ann"
+        with pytest.raises(Outage, match="certificate verify failed"):
+            Tokens(ConnectionSettings(oauth_token_url=url, **GRANT)).current()

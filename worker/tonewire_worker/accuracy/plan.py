@@ -1,0 +1,124 @@
+"""What the ledger needs of the cluster. It loads no compiled code, so `doctor` can ask."""
+
+import logging
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kafka.admin import ConfigResource
+
+from tonewire.errors import TonewireError
+from tonewire_worker.config.deployment import StreamSettings
+from tonewire_worker.delivery.topics import Destinations, TopicPlan, require_input
+from tonewire_worker.errors import Denied, Outage
+from tonewire_worker.kafka.admin import Admin, Topic
+
+log = logging.getLogger(__name__)
+
+# Part of the format: an id's hash chooses among this many. Each adds to the cost of every transaction.
+PARTITIONS = 3
+# What a review costs on disk when it is alone in its transaction, with room to spare.
+_BYTES_PER_ENTRY = 512
+_SLACK_MS = 3_600_000
+_RETENTION = ("retention.ms", "retention.bytes")
+
+
+@dataclass(frozen=True)
+class LedgerPlan:
+    topic: TopicPlan
+    group: str
+    """Reads the ledger."""
+    feedback_group: str
+    """Reads the feedback topic, if there is one. Its transactional ids begin with this name."""
+
+
+def plan_ledger(settings: StreamSettings) -> LedgerPlan:
+    """
+    >>> plan = plan_ledger(StreamSettings(input_topic="reviews", group="shop"))
+    >>> plan.topic.name, plan.group, plan.feedback_group
+    ('reviews.shop.ledger', 'shop.ledger', 'shop.feedback')
+    """
+    kept = settings.feedback_horizon + settings.accuracy_window
+    config = {
+        "cleanup.policy": "delete",
+        "message.timestamp.type": "LogAppendTime",
+        "retention.ms": str(int(kept.total_seconds() * 1000) + _SLACK_MS),
+        # What lies beyond the capacity is forgotten anyway, and would only lengthen a replay.
+        "retention.bytes": str(settings.ledger_capacity * _BYTES_PER_ENTRY),
+        # Kafka deletes whole segments.
+        "segment.bytes": str(64 << 20),
+        "segment.ms": str(24 * 3_600_000),
+    }
+    topic = TopicPlan(settings.ledger_name, PARTITIONS, config)
+    return LedgerPlan(topic, f"{settings.group}.ledger", f"{settings.group}.feedback")
+
+
+def require_ledger(admin: Admin, plan: LedgerPlan) -> Topic:
+    """The topic as it stands, if it can serve as the ledger. Changes nothing."""
+    name = plan.topic.name
+    topic = require_input(admin, name)
+    fresh_start = (
+        "Stop the workers and delete it, or name another with --ledger-topic. The figures then start afresh."
+    )
+    if topic.partition_count != PARTITIONS:
+        raise TonewireError(
+            f"the ledger {name} has {topic.partition_count} partitions, and must have {PARTITIONS}, "
+            f"because they decide where a review meets its feedback. {fresh_start}"
+        )
+    if "compact" in admin.topic_config(name).get("cleanup.policy", ""):
+        raise TonewireError(f"the ledger {name} is compacted, which drops its records. {fresh_start}")
+    return topic
+
+
+def short_retention(admin: Admin, plan: LedgerPlan) -> dict[str, str]:
+    """The settings that the topic needs, of those that would make Kafka delete its records too soon."""
+    found, needed = admin.topic_config(plan.topic.name), plan.topic.config
+    return {key: needed[key] for key in _RETENTION if 0 <= int(found.get(key, -1)) < int(needed[key])}
+
+
+def prepare_ledger(admin: Admin, plan: LedgerPlan) -> None:
+    """Creates the topic or lengthens its retention. Raises `Denied` if this login cannot keep a ledger."""
+    admin.group_offsets(plan.group)
+    Destinations(admin, [plan.topic]).prepare()
+    require_ledger(admin, plan)
+    if needed := short_retention(admin, plan):
+        _raise_retention(admin, plan.topic.name, needed)
+
+
+class LedgerDestinations(Destinations):
+    """Checks the ledger again after a failure. If it is deleted, a broker may make one that cannot serve."""
+
+    def __init__(self, admin: Admin, plans: Sequence[TopicPlan], ledger: LedgerPlan) -> None:
+        super().__init__(admin, [*plans, ledger.topic])
+        self._ledger = ledger
+
+    def prepare(self) -> Collection[int]:
+        limits = super().prepare()
+        try:
+            require_ledger(self._admin, self._ledger)
+        except TonewireError as error:
+            raise Outage(str(error)) from None
+        return limits
+
+
+def _raise_retention(admin: Admin, name: str, needed: dict[str, str]) -> None:
+    def alter(client: Any) -> str:
+        resource = ConfigResource("topic", name, needed)
+        return str(client.alter_configs([resource], raise_on_unknown=False)["topic"][name])
+
+    if admin.ask(f"changing the retention of {name}", alter) != "OK":
+        raise Denied(
+            f"the ledger {name} keeps its records too briefly for these settings, and this login may not "
+            f"change that. Have someone with the right run:\n  {retention_command(admin, name, needed)}"
+        )
+    log.info("Set %s on the topic %s.", _pairs(needed), name)
+
+
+def retention_command(admin: Admin, name: str, needed: dict[str, str]) -> str:
+    words = ["kafka-configs.sh", "--bootstrap-server", ",".join(admin.settings.bootstrap_servers), "--alter"]
+    return shlex.join([*words, "--topic", name, "--add-config", _pairs(needed)])
+
+
+def _pairs(config: dict[str, str]) -> str:
+    return ",".join(f"{key}={value}" for key, value in config.items())

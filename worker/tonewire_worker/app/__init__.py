@@ -1,0 +1,1 @@
+"""Wires one replica together: its loops, its start and its stop."""

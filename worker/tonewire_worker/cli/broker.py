@@ -1,0 +1,31 @@
+"""`tonewire broker`"""
+
+import time
+from typing import Annotated
+
+from pydantic import Field
+
+from tonewire_worker.config.options import CommandSettings
+from tonewire_worker.dev.broker import Runtime, local_kafka
+from tonewire_worker.dev.demo.foreground import announce, until_stopped
+
+
+class RuntimeSettings(CommandSettings):
+    runtime: Runtime = "auto"
+    """What runs Kafka. `auto` takes Docker where an engine answers, and otherwise Java with Maven."""
+
+
+class Settings(RuntimeSettings):
+    port: Annotated[int, Field(ge=0, le=65535)] = 9092
+    """The port to listen on, on loopback only; 0 takes a free one."""
+
+
+def main(settings: Settings) -> int:
+    with until_stopped(), local_kafka(settings.port, runtime=settings.runtime, announce=announce) as broker:
+        print(
+            f"Kafka is ready on {broker.bootstrap_servers}. Ctrl-C stops it and deletes its data.", flush=True
+        )
+        while True:
+            broker.check()
+            time.sleep(0.5)
+    return 0

@@ -1,0 +1,122 @@
+"""`tonewire evaluate`: how often a model, or a way of training one, is right."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import Field, model_validator
+
+import tonewire
+from tonewire.errors import TonewireError
+from tonewire.files import read_labelled
+from tonewire_worker.cli.file_options import FileSettings
+from tonewire_worker.cli.training_options import TrainingSettings
+from tonewire_worker.config.options import Flag, ModelSettings, Positional
+from tonewire_worker.observe.terminal import printable
+
+if TYPE_CHECKING:
+    from tonewire.evaluation.study import Study
+    from tonewire.evaluation.trials import Status
+
+DEFAULT_FOLDS = 5
+
+
+class Settings(TrainingSettings, FileSettings, ModelSettings):
+    model_config = FileSettings.model_config
+
+    files: Annotated[list[str], Positional("FILE")]
+    """Reviews with labels or ratings."""
+    as_json: Annotated[bool, Flag(name="json")] = False
+    """Print JSON, with every measure as a fraction."""
+    report: Annotated[Path | None, Flag("FILE")] = None
+    """Also write an HTML page, with charts, the strongest phrases and the worst mistakes."""
+    folds: Annotated[int | None, Field(ge=2, le=100), Flag("N")] = None
+    """Cross-validate: score models trained on the rest of the files' reviews, and not a saved one."""
+    train_files: Annotated[list[str], Flag("FILE", name="train")] = Field(default_factory=list)
+    """Reviews to train on. The new model is scored, unless --model names another."""
+    compare: bool = False
+    """Score every algorithm, trained on --train, or else by cross-validation."""
+    curve_reviews: Annotated[int, Field(ge=2), Flag("N")] = 10_000
+    """The largest training size on the report's learning curve."""
+
+    @model_validator(mode="after")
+    def _one_source_of_training_data(self) -> Self:
+        if self.folds and self.train_files:
+            raise ValueError(
+                "--folds trains on the evaluated files themselves, so it cannot go with --train."
+            )
+        return self
+
+
+def main(settings: Settings) -> int:
+    from rich.console import Console
+    from rich.text import Text
+
+    from tonewire_worker.cli.study_display import format_study
+
+    if settings.report:
+        _check_report_path(settings.report)
+    with Console(stderr=True).status("Reading") as spinner:
+        study = _study(settings, lambda step: spinner.update(Text(step)))
+    print(json.dumps(study.to_dict(), indent=2) if settings.as_json else format_study(study))
+    if settings.report:
+        _write_report(study, settings.report)
+        if not settings.as_json:
+            print(f"\nThe report is in {printable(str(settings.report))}.")
+    return 0
+
+
+def _study(settings: Settings, status: "Status") -> "Study":
+    from tonewire.evaluation import study as studies
+    from tonewire.evaluation.learning_curve import learning_curves
+    from tonewire.evaluation.trials import folds
+
+    data = read_labelled(settings.files, settings.columns())
+    options = settings.training_options()
+    model_is_named = "model" in settings.model_fields_set
+    if settings.train_files:
+        split = studies.hold_out(read_labelled(settings.train_files, settings.columns()), data)
+        splits = [split]
+        status("Training")
+        study = studies.evaluate(
+            tonewire.load(settings.model) if model_is_named else split.fit(options), data
+        )
+        study.remarks += studies.overlap_remarks(split)
+    elif settings.folds or settings.compare:
+        splits = folds(data, settings.folds or DEFAULT_FOLDS)
+        if model_is_named and not settings.folds:
+            study = studies.evaluate(tonewire.load(settings.model), data)
+        else:
+            study = studies.cross_validate(splits, options, status)
+            if model_is_named:
+                study.remarks.append("--model had no effect: --folds scores new models, and no saved one.")
+    else:
+        study = studies.evaluate(tonewire.load(settings.model), data)
+        if options.model_dump(exclude_none=True):
+            study.remarks.append(
+                "The training options had no effect: they need --folds, --train or --compare."
+            )
+        return study
+    if settings.compare:
+        studies.compare_algorithms(study, splits, options, status)
+    if settings.report:
+        study.curves = learning_curves(splits[0], options, settings.curve_reviews, status)
+    return study
+
+
+def _check_report_path(report: Path) -> None:
+    """Before the work, which may take minutes."""
+    if not report.parent.is_dir() or report.is_dir():
+        raise TonewireError(f"--report: {report} is not a file in a folder that exists.")
+    # `--report a.csv b.csv` is an easy slip, and would cost the user a.csv.
+    if report.is_file() and report.stat().st_size and report.suffix.lower() not in (".html", ".htm"):
+        raise TonewireError(f"--report: {report} exists and is not an .html file, so it is not overwritten.")
+
+
+def _write_report(study: "Study", path: Path) -> None:
+    from tonewire.evaluation.report import render_report
+
+    try:
+        path.write_text(render_report(study), encoding="utf-8")
+    except OSError as error:
+        raise TonewireError(f"cannot write {path}: {error.strerror}.") from None

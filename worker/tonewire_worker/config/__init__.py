@@ -1,0 +1,1 @@
+"""Settings and secrets. Each setting is a flag, a `TONEWIRE_*` variable and a TOML key."""

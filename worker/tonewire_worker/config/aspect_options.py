@@ -1,0 +1,17 @@
+"""The option that turns aspects on."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import tonewire
+from tonewire_worker.config.options import CommandSettings, Flag
+
+if TYPE_CHECKING:
+    from tonewire.aspects import Aspects
+
+
+class AspectSettings(CommandSettings):
+    aspects: Annotated[str | None, Flag("FILE")] = None
+    """Give a verdict on each aspect in this TOML file of word lists. `example` is the shipped list."""
+
+    def read_aspects(self) -> "Aspects | None":
+        return tonewire.read_aspects(self.aspects) if self.aspects else None

@@ -1,0 +1,66 @@
+"""Settings that pass through to the Kafka client. No message repeats a value, which may be a secret."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, SecretStr
+
+from tonewire_worker.config.options import Flag
+
+_NAME = r"[A-Za-z][\w.-]{0,79}"
+
+_LOSES = "it could lose or repeat reviews"
+_REFUSED = {
+    r"enable\.auto\..*|auto\.commit\..*|offset\.store\..*|consumer\.timeout\.ms": _LOSES,
+    r"isolation\.level|(request\.required\.)?acks|enable\.idempotence|(message\.send\.max\.)?retries": _LOSES,
+    r"delivery\.report\..*|enable\.partition\.eof|api\.version.*|broker\.version\..*|max\.block\.ms": _LOSES,
+    r"group\.(instance\.id|protocol.*|remote\.assignor)|partition\.assignment\.strategy": _LOSES,
+    r"max\.in\.flight.*|partitioner|queuing\.strategy": "it could change the order of a key's events",
+    r"allow\.auto\.create\.topics": "a mistyped topic would be created in silence",
+    r"max\.request\.size|message\.max\.bytes": "it follows each topic's own limit",
+    r"auto\.offset\.reset": "it could skip reviews. Use --start-from",
+    r"group\.id|transactional\.id": "it is made from --group",
+    r"bootstrap\.servers|metadata\.broker\.list": "use --bootstrap-servers",
+    r"ssl\.(check\.hostname|endpoint\..*)|enable\.ssl\..*": "certificates are always verified",
+    r"security\.protocol|(enable\.)?(ssl|sasl)\..*": "security has flags of its own",
+    r".*(serializer|\.cb|\.callback)|on\.delivery|logger|default\.topic\..*|plugin\..*": "it takes code",
+}
+
+
+def _pairs(value: object, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """TOML reads `linger.ms = 5` as nested tables. A comma that begins no pair is part of a value."""
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            if isinstance(inner, Mapping):
+                yield from _pairs(inner, f"{prefix}{name}.")
+            else:
+                yield prefix + name, inner if isinstance(inner, str | SecretStr) else str(inner).lower()
+        return
+    for item in value if isinstance(value, list | tuple) else [value]:
+        for pair in re.split(rf",\s*(?={_NAME}=)", str(item)):
+            if not (match := re.fullmatch(rf"\s*({_NAME})\s*=(.*)", pair, re.DOTALL)):
+                raise ValueError("give NAME=VALUE, such as compression.type=zstd")
+            yield match[1], match[2].strip()
+
+
+def _dotted(value: object) -> dict[str, object]:
+    """
+    >>> _dotted(["linger_ms=5, debug=broker,fetch"]), _dotted({"check": {"crcs": True}})
+    ({'linger.ms': '5', 'debug': 'broker,fetch'}, {'check.crcs': 'true'})
+    """
+    return {re.sub("[_-]", ".", name.lower()): content for name, content in _pairs(value)}
+
+
+def _allowed(options: dict[str, SecretStr]) -> dict[str, SecretStr]:
+    for name in options:
+        for pattern, why in _REFUSED.items():
+            # librdkafka also takes a topic's settings with this in front.
+            if re.fullmatch(pattern, name.removeprefix("topic.")):
+                raise ValueError(f"{name} cannot be set: {why}.")
+    return options
+
+
+ClientOptions = Annotated[
+    dict[str, SecretStr], BeforeValidator(_dotted), AfterValidator(_allowed), Flag("NAME=VALUE")
+]

@@ -1,0 +1,133 @@
+"""The settings of a secured cluster. They mean the same on both clients."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from tonewire_worker.cli.file_options import Pairs
+from tonewire_worker.config.options import CommandSettings, Flag
+from tonewire_worker.config.secrets import is_given, ways_to_give
+from tonewire_worker.config.web import checked_url
+
+SecurityProtocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
+
+_Capitals = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
+
+
+class SecuritySettings(CommandSettings):
+    security_protocol: Annotated[SecurityProtocol, _Capitals] | None = None
+    """Default: SASL_SSL with a login, SSL with only certificates, and otherwise PLAINTEXT."""
+
+    ssl_ca_file: Path | None = None
+    """The authorities to trust for the brokers, as PEM. Default: the system's."""
+
+    ssl_cert_file: Path | None = None
+    """This client's certificate, as PEM, for mutual TLS."""
+
+    ssl_key_file: Path | None = None
+    """Its private key, as PEM, unless the certificate's file holds it."""
+
+    ssl_key_password: SecretStr | None = None
+    """The key's password, if it is encrypted."""
+
+    ssl_key_password_file: Path | None = None
+    """A file that holds the key's password."""
+
+    sasl_mechanism: Annotated[Mechanism, _Capitals] | None = None
+    """How to log in."""
+
+    sasl_username: Annotated[str | None, Flag("NAME")] = None
+    """The user name or API key, for PLAIN and SCRAM."""
+
+    sasl_password: SecretStr | None = None
+    """The password or API secret, for PLAIN and SCRAM."""
+
+    sasl_password_file: Path | None = None
+    """A file that holds that password."""
+
+    oauth_token: SecretStr | None = None
+    """A ready token, for OAUTHBEARER."""
+
+    oauth_token_file: Path | None = None
+    """A file that holds a token, and that something else keeps fresh."""
+
+    oauth_token_url: Annotated[str, AfterValidator(checked_url), Flag("URL")] | None = None
+    """Where to get tokens, with the client credentials grant."""
+
+    oauth_client_id: str | None = None
+    """The client's id there."""
+
+    oauth_client_secret: SecretStr | None = None
+    """The client's secret there."""
+
+    oauth_client_secret_file: Path | None = None
+    """A file that holds the client's secret."""
+
+    oauth_scope: str | None = None
+    """The scope to ask for."""
+
+    oauth_ca_file: Path | None = None
+    """The authorities to trust for --oauth-token-url, as PEM. Default: the system's."""
+
+    oauth_extensions: Annotated[Pairs, Flag("KEY=VALUE")] = Field(default_factory=dict)
+    """SASL extensions to send with the token, such as logicalCluster=lkc-1."""
+
+    @property
+    def protocol(self) -> SecurityProtocol:
+        if self.security_protocol:
+            return self.security_protocol
+        return "SASL_SSL" if self._given("sasl_", "oauth_") else "SSL" if self._given("ssl_") else "PLAINTEXT"
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.protocol.endswith("SSL")
+
+    @property
+    def uses_sasl(self) -> bool:
+        return self.protocol.startswith("SASL")
+
+    def _given(self, *prefixes: str) -> list[str]:
+        return [
+            name
+            for name in SecuritySettings.model_fields
+            if name.startswith(prefixes) and getattr(self, name)
+        ]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        """A setting that would be ignored is refused: whoever gave it believes that it protects them."""
+        if not self.uses_tls:
+            self._refuse(self._given("ssl_"), f"--security-protocol {self.protocol}")
+        if not self.ssl_cert_file and self._given("ssl_key"):
+            raise ValueError("a private key needs its certificate. Give --ssl-cert-file.")
+        if not self.uses_sasl:
+            self._refuse(self._given("sasl_", "oauth_"), f"--security-protocol {self.protocol}")
+        elif self.sasl_mechanism is None:
+            raise ValueError(
+                "a login needs --sasl-mechanism: PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER."
+            )
+        elif self.sasl_mechanism == "OAUTHBEARER":
+            self._refuse(self._given("sasl_username", "sasl_password"), "--sasl-mechanism OAUTHBEARER")
+            self._require_one_source_of_tokens()
+        else:
+            self._refuse(self._given("oauth_"), f"--sasl-mechanism {self.sasl_mechanism}")
+            if not self.sasl_username or not is_given(self, "sasl_password"):
+                raise ValueError(
+                    f"{self.sasl_mechanism} needs --sasl-username, and {ways_to_give('sasl_password')}."
+                )
+        return self
+
+    def _require_one_source_of_tokens(self) -> None:
+        if is_given(self, "oauth_token") == bool(self.oauth_token_url):
+            raise ValueError(f"OAUTHBEARER needs one of --oauth-token-url, {ways_to_give('oauth_token')}.")
+        if self.oauth_token_url and not (self.oauth_client_id and is_given(self, "oauth_client_secret")):
+            raise ValueError(
+                f"--oauth-token-url needs --oauth-client-id, and {ways_to_give('oauth_client_secret')}."
+            )
+
+    @staticmethod
+    def _refuse(names: list[str], beside: str) -> None:
+        if names:
+            raise ValueError(f"the setting {names[0]} has no effect with {beside}. Change one of the two.")

@@ -1,0 +1,1 @@
+"""A throw-away broker and the demo, for trying tonewire out."""

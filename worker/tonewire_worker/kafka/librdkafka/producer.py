@@ -1,0 +1,146 @@
+"""The port's producer on confluent-kafka."""
+
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice, repeat
+from typing import Any
+
+from confluent_kafka import (
+    KafkaError,
+    Message,
+    Producer,
+)
+
+from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.errors import Outage
+from tonewire_worker.kafka import port
+from tonewire_worker.kafka.librdkafka.calls import Calls, describe, native, outages
+from tonewire_worker.kafka.librdkafka.config import common_config
+from tonewire_worker.kafka.partitioning import rounds
+from tonewire_worker.kafka.records import Header, Offsets, Outgoing, Sends
+
+# `close` tries an abort of its own and warns if that fails, which would break the log's format.
+warnings.filterwarnings("ignore", "Producer .* during close", RuntimeWarning)
+
+# A little under the deadline, since librdkafka's own error says more.
+_OWN_SECONDS = port.CALL_SECONDS - 1
+_MANY_SENDS = 200
+
+
+class Writer:
+    def __init__(self, settings: ConnectionSettings, transactional_id: str | None, limits: Collection[int]):
+        self._failures: list[str] = []
+        self._calls = Calls()
+        self._in_transaction = False
+        self._partition_counts: dict[str, int] = {}
+        self._batch_bytes = min(1_000_000, *limits)
+        config: dict[str, Any] = {
+            "batch.size": self._batch_bytes,
+            # `send` flushes, so nothing waits this long.
+            "linger.ms": 100,
+            "retry.backoff.ms": 5,
+            "topic.metadata.refresh.interval.ms": port.METADATA_MAX_AGE_MS,
+            **common_config(settings),
+            "message.max.bytes": max(1_000, *limits),
+            "partitioner": "murmur2_random",
+            "acks": "all",
+            "allow.auto.create.topics": False,
+            # Every failure is reported. A callback for every success would cost more than labelling.
+            "delivery.report.only.error": True,
+            "on_delivery": self._report,
+        }
+        if transactional_id is None:
+            # A broker without transactions may lack idempotence too. One request at a time keeps the order.
+            config["max.in.flight.requests.per.connection"] = 1
+        else:
+            config = {"transaction.timeout.ms": port.TRANSACTION_TIMEOUT_MS} | config
+            config["transactional.id"] = transactional_id
+        with outages(port.STARTING_TRANSACTIONS):
+            self._client = Producer(config)
+        if transactional_id is not None:
+            try:
+                self._calls.make(
+                    port.STARTING_TRANSACTIONS, partial(self._client.init_transactions, _OWN_SECONDS)
+                )
+            except Outage:
+                self.close()
+                raise
+
+    def _report(self, error: KafkaError | None, message: Message) -> None:
+        if error is not None:
+            self._failures.append(f"writing to {message.topic()}: {describe(error)}")
+
+    def begin(self) -> None:
+        with outages("beginning a transaction"):
+            self._client.begin_transaction()
+        self._in_transaction = True
+
+    def send(self, outgoing: Outgoing) -> None:
+        for topic, sends in outgoing.items():
+            with outages(f"writing to {topic}"):
+                for number, each in enumerate(self._rounds(topic, Sends.of(sends))):
+                    if number:
+                        self._flush(topic)
+                    self._enqueue(topic, each)
+        self._flush(", ".join(outgoing))
+
+    def _rounds(self, topic: str, sends: Sends) -> list[Sends]:
+        """librdkafka sends a partition one batch at a time, and a thread spins while a second one waits."""
+        if len(sends) < _MANY_SENDS:
+            return [sends]
+        if topic not in self._partition_counts:
+            ask = partial(self._client.list_topics, topic, _OWN_SECONDS)
+            found = self._calls.make(f"writing to {topic}", ask).topics[topic]
+            self._partition_counts[topic] = len(found.partitions) or 1
+        return rounds(sends, self._partition_counts[topic], self._batch_bytes * 19 // 20)
+
+    def _enqueue(self, topic: str, sends: Sends) -> None:
+        columns: list[Iterable[Any]] = [repeat(topic), sends.values, sends.keys]
+        is_plain = not any(sends.headers) and sends.partitions.count(None) == len(sends)
+        produce: Any = self._client.produce if is_plain else self._produce
+        if not is_plain:
+            columns += sends.headers, sends.partitions
+        # Each record that is queued leaves a mark, so after a full queue the loop in C can go on from there.
+        queued: list[None] = []
+        while len(queued) < len(sends):
+            try:
+                queued.extend(map(produce, *(islice(column, len(queued), None) for column in columns)))
+            except BufferError:
+                self._flush(topic)
+
+    def _produce(
+        self, topic: str, value: bytes, key: bytes, headers: Sequence[Header] | None, partition: int | None
+    ) -> None:
+        written: Any = port.without_nulls(headers or ())
+        self._client.produce(topic, value, key, -1 if partition is None else partition, headers=written)
+
+    def _flush(self, topics: str) -> None:
+        with outages(f"writing to {topics}"):
+            waiting = self._client.flush(port.CALL_SECONDS)
+        if self._failures:
+            raise Outage(self._failures[0])
+        if waiting:
+            raise Outage(f"writing to {topics}: no answer from Kafka in {port.CALL_SECONDS:g} s")
+
+    def add_offsets(self, offsets: Offsets, membership: object) -> None:
+        add = partial(self._client.send_offsets_to_transaction, native(offsets), membership, _OWN_SECONDS)
+        self._calls.make("adding offsets to a transaction", add)
+
+    def commit(self) -> None:
+        self._calls.make("committing", partial(self._client.commit_transaction, _OWN_SECONDS))
+        self._in_transaction = False
+
+    def close(self) -> None:
+        def discard() -> None:
+            if self._in_transaction:
+                with suppress(Outage), outages("aborting"):
+                    self._client.abort_transaction(port.CLOSE_SECONDS / 2)
+            with suppress(Outage), outages("closing"):
+                self._client.purge(blocking=False)
+                self._client.flush(0)
+            self._client.close()
+
+        with suppress(Outage):
+            self._calls.make("closing", discard, port.CLOSE_SECONDS)

@@ -1,0 +1,97 @@
+"""What the worker needs of a Kafka client. Every method raises `Outage` when Kafka fails it, and in time."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
+
+from tonewire_worker.kafka.records import Header, Offsets, Outgoing, Partition, Record
+
+# A dead replica's partitions move on after the session time-out, and its open transaction holds back every
+# `read_committed` reader until the transaction time-out. Kafka's defaults would make that over a minute.
+SESSION_TIMEOUT_MS = 10_000
+TRANSACTION_TIMEOUT_MS = 10_000
+# Members learn of a rebalance from their heartbeat, and none gets its partitions until all have.
+HEARTBEAT_MS = 500
+MAX_POLL_INTERVAL_MS = 60_000
+# How soon added partitions are noticed.
+METADATA_MAX_AGE_MS = 10_000
+FETCH_MAX_BYTES = 4 << 20
+# No call waits longer.
+CALL_SECONDS = 12.0
+CLOSE_SECONDS = 2.0
+
+# How an outage's message begins when the broker answered, but would not give the producer its id.
+STARTING_TRANSACTIONS = "starting transactions"
+
+
+class Move(NamedTuple):
+    gained: bool
+    partitions: frozenset[Partition]
+
+
+class Polled(NamedTuple):
+    moves: list[Move]
+    """What rebalances did, in order, before the records were read."""
+    runs: list[tuple[Partition, Sequence[Record]]]
+    """Each run is in offset order, and none is empty."""
+
+
+class Consumer(Protocol):
+    """Reads committed records. A partition with no usable committed offset starts at its oldest record."""
+
+    def poll(self, max_records: int, timeout: float) -> Polled:
+        """Returns as soon as there is anything."""
+
+    def membership(self) -> object | None:
+        """What the broker fences a zombie by, or None while this member may not commit."""
+
+    def passed(self, known: Offsets) -> Offsets:
+        """Positions beyond the `known` ones, reached by passing transaction markers and aborted records."""
+
+    def committed(self, partitions: Collection[Partition]) -> Offsets:
+        """The group's offsets, once every transaction that holds one of them has ended."""
+
+    def commit(self, offsets: Offsets) -> None:
+        """Commits outside a transaction."""
+
+    def close(self) -> None:
+        """Leaves the group. Never raises."""
+
+
+class Producer(Protocol):
+    """After any error it is good only for `close`."""
+
+    def begin(self) -> None: ...
+
+    def send(self, outgoing: Outgoing) -> None:
+        """Returns once the brokers have acknowledged every record."""
+
+    def add_offsets(self, offsets: Offsets, membership: object) -> None: ...
+
+    def commit(self) -> None: ...
+
+    def close(self) -> None:
+        """Aborts an open transaction as best it can. Never raises."""
+
+
+class Client(Protocol):
+    def subscribe(
+        self, group: str, topics: Sequence[str], *, replay: bool = False, unhurried: bool = False
+    ) -> Consumer:
+        """A member of the group. With `replay`, a gained partition always starts at its oldest record.
+
+        An `unhurried` one may take seconds to notice a rebalance, where that saves CPU while it is idle.
+        """
+
+    def assign(self, starts: Offsets) -> Consumer:
+        """A reader of these partitions that joins no group and cannot commit."""
+
+    def producer(self, transactional_id: str | None, max_record_bytes: Collection[int]) -> Producer:
+        """`max_record_bytes` are the limits of the topics that it will write to.
+
+        Taking a transactional id fences the producer that had it, and ends that one's transaction.
+        """
+
+
+def without_nulls(headers: Sequence[Header]) -> list[tuple[str, bytes]]:
+    """kafka-python cannot write a null header value, so both clients write an empty one."""
+    return [(name, value or b"") for name, value in headers]

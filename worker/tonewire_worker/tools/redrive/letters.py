@@ -1,0 +1,44 @@
+"""Gets the original record back from a dead letter."""
+
+from tonewire_worker.events import dead_letter
+from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.port import Client
+from tonewire_worker.kafka.records import Partition, PlainRecord, Record
+from tonewire_worker.kafka.span import read_span
+
+
+def restore(letter: Record) -> tuple[Record, bool] | None:
+    """The record at its source position, and whether the letter holds it whole. None if it is not ours.
+
+    >>> from tonewire_worker.events.dead_letter import Rejection, dead_letters
+    >>> record = PlainRecord("reviews", 2, 17, 99, b"key", b"{", [("trace", b"t")])
+    >>> [(key, value, headers, _)] = dead_letters([Rejection(record, "malformed", "")], 1000)
+    >>> restore(PlainRecord("reviews.dead", 0, 0, 100, key, value, headers)) == (record, True)
+    True
+    """
+    headers = list(letter.headers or ())
+    # The record may have had headers of the same names, from an earlier worker. Ours are the last.
+    starts = [place for place, (name, _) in enumerate(headers) if name == dead_letter.REASON]
+    if not starts:
+        return None
+    added = {name: value or b"" for name, value in headers[starts[-1] :]}
+    try:
+        topic = added[dead_letter.TOPIC].decode()
+        numbers = (dead_letter.PARTITION, dead_letter.OFFSET, dead_letter.TIMESTAMP)
+        partition, offset, timestamp = (int(added[name]) for name in numbers)
+    except (KeyError, ValueError):
+        return None
+    record = PlainRecord(topic, partition, offset, timestamp, letter.key, letter.value, headers[: starts[-1]])
+    return record, dead_letter.OMITTED not in added
+
+
+def fetch_source(client: Client, admin: Admin, pointer: Record) -> Record | None:
+    """The record that was too big for its dead letter. None if Kafka has deleted it since."""
+    partition, topic = Partition(pointer.topic, pointer.partition), admin.topic(pointer.topic)
+    if topic is None or partition not in topic.partitions:
+        return None
+    oldest, end = (admin.offsets([partition], at)[partition] for at in ("oldest", "end"))
+    if not oldest <= pointer.offset < end:
+        return None
+    runs = list(read_span(client, {partition: pointer.offset}, {partition: pointer.offset + 1}))
+    return runs[0][0] if runs else None
