@@ -125,7 +125,7 @@ def test_another_encoding_needs_its_flag(save, encoding):
         ("a.csv", "Export\nwho;said\nAl;Fine\n", "--text-column. The columns are: 'who', 'said'"),
         ("a.jsonl", '{"who": 1, "said": "x"}\n', "--text-column. The columns are: 'who', 'said'"),
         ("a.csv", "text,stars\nFine,4\nGood, cheap,5\n", "line 3 cannot be read: it has 3 cells"),
-        ("a.csv", "text,stars\nFine,8\n", "line 2: the rating 8 is beyond .* --rating-scale"),
+        ("a.csv", "text,stars\nFine,8\n", "line 2: the rating 8 is beyond .* `rating_scale`"),
         ("a.csv", "text,stars\nFine,good\n", "line 2: the rating is not a number. It reads 'good'"),
         ("a.csv", "text,who\nFine,Al\n", "--label-column or --rating-column. The columns are: 'text', 'who'"),
         ("a.csv", "Fine\nPoor\nGood\nLate\ncomment\nSlow\n", "add --format lines"),

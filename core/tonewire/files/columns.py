@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Literal, get_args
 
 from tonewire.errors import TonewireError
-from tonewire.ratings import DEFAULT_SCALE
+from tonewire.labels import DEFAULT_SCALE
 
 Format = Literal["csv", "tsv", "jsonl", "json", "lines", "xlsx"]
 Role = Literal["text", "title", "id", "label", "rating"]

@@ -8,8 +8,7 @@ from tonewire.errors import TonewireError
 from tonewire.files.columns import NO_COLUMN, Columns, listing
 from tonewire.files.reviews import naming, unnamed_batches
 from tonewire.files.stream import StrPath, display_name
-from tonewire.ratings import SENTIMENTS, label_for_rating
-from tonewire.spelling import unified
+from tonewire.labels import SENTIMENTS, label_for_rating, unify_labels
 
 
 @dataclass
@@ -40,7 +39,7 @@ def read_labelled(
         with naming(path):
             _add_file(data, path, columns)
         data.files.append(display_name(path))
-    data.labels = unified(data.labels)
+    data.labels = unify_labels(data.labels)
     return data
 
 

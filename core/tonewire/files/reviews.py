@@ -9,12 +9,13 @@ from typing import Any
 
 from tonewire.errors import TonewireError
 from tonewire.files.columns import NO_COLUMN, ROLES, Columns, Role
+from tonewire.files.fields import join_texts
 from tonewire.files.formats import read_records
 from tonewire.files.records import Record, Records
 from tonewire.files.stream import StrPath, display_name
 from tonewire.files.values import as_label, as_rating, as_text, flattened
+from tonewire.labels import RatingError
 from tonewire.limits import MAX_TEXT_BYTES
-from tonewire.ratings import RatingError
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +87,7 @@ class ReviewBatch:
             try:
                 ratings.append(as_rating(value, self._columns.rating_scale))
             except RatingError as error:
-                raise TonewireError(f"{self.where(index)}: {error}. It reads {value!r:.40}.") from None
+                raise TonewireError(f"{self.where(index)}: {error} It reads {value!r:.40}.") from None
         return ratings
 
     def refuse_problems(self) -> None:
@@ -101,8 +102,7 @@ class ReviewBatch:
         bodies = self._strings("text")
         if not self.has("title"):
             return bodies
-        pairs = zip(self._strings("title"), bodies, strict=True)
-        return [f"{title}\n{body}" if title and body else title or body for title, body in pairs]
+        return join_texts(self._strings("title"), bodies)
 
     def _set_aside_long_texts(self) -> None:
         if max(map(len, self.texts)) * 4 > MAX_TEXT_BYTES:
