@@ -1,7 +1,6 @@
 """The `tonewire` command: picks the subcommand, and turns its errors into a message and an exit code."""
 
 import argparse
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -42,9 +41,6 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = _parser().parse_args(arguments[:1] or ["--help"]).command
-
-    # Importing and labelling make hundreds of thousands of objects, and few cycles.
-    gc.set_threshold(100_000, 10, 10)
 
     from tonewire_worker.cli.sources import command_module, read_settings
 

@@ -1,12 +1,12 @@
 """The settings that say where the cluster is and how to talk to it."""
 
 import re
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from tonewire_worker.config.client_options import ClientOptions
-from tonewire_worker.config.options import CommandSettings, Flag, Words
+from tonewire_worker.config.options import CommandSettings, Flag, Section, Words
 from tonewire_worker.config.security import SecuritySettings
 
 _ADDRESS = re.compile(r"(?P<host>\[[0-9a-fA-F:.]+(?:%\w+)?\]|[\w.-]+)(?::(?P<port>[0-9]{1,5}))?")
@@ -29,7 +29,70 @@ def _addresses(addresses: tuple[str, ...]) -> tuple[str, ...]:
     return addresses
 
 
+# What follows reads --client-option. No message repeats a value, which may be a secret.
+_NAME = r"[A-Za-z][\w.-]{0,79}"
+
+_LOSES = "it could lose or repeat reviews"
+_REFUSED = {
+    r"enable\.auto\..*|auto\.commit\..*|offset\.store\..*|consumer\.timeout\.ms": _LOSES,
+    r"isolation\.level|(request\.required\.)?acks|enable\.idempotence|(message\.send\.max\.)?retries": _LOSES,
+    r"delivery\.report\..*|enable\.partition\.eof|api\.version.*|broker\.version\..*|max\.block\.ms": _LOSES,
+    r"group\.(instance\.id|protocol.*|remote\.assignor)|partition\.assignment\.strategy": _LOSES,
+    r"max\.in\.flight.*|partitioner|queuing\.strategy": "it could change the order of a key's events",
+    r"allow\.auto\.create\.topics": "a mistyped topic would be created in silence",
+    r"max\.request\.size|message\.max\.bytes": "it follows each topic's own limit",
+    r"auto\.offset\.reset": "it could skip reviews. Use --start-from",
+    r"group\.id|transactional\.id": "it is made from --group",
+    r"bootstrap\.servers|metadata\.broker\.list": "use --bootstrap-servers",
+    r"ssl\.(check\.hostname|endpoint\..*)|enable\.ssl\..*": "certificates are always verified",
+    r"security\.protocol|(enable\.)?(ssl|sasl)\..*": "security has flags of its own",
+    r".*(serializer|\.cb|\.callback)|on\.delivery|logger|default\.topic\..*|plugin\..*": "it takes code",
+}
+
+
+def _pairs(value: object, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """TOML reads `linger.ms = 5` as nested tables. A comma that begins no pair is part of a value."""
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            if isinstance(inner, Mapping):
+                yield from _pairs(inner, f"{prefix}{name}.")
+            else:
+                yield prefix + name, inner if isinstance(inner, str | SecretStr) else str(inner).lower()
+        return
+    for item in value if isinstance(value, list | tuple) else [value]:
+        for pair in re.split(rf",\s*(?={_NAME}=)", str(item)):
+            if not (match := re.fullmatch(rf"\s*({_NAME})\s*=(.*)", pair, re.DOTALL)):
+                raise ValueError("give NAME=VALUE, such as compression.type=zstd")
+            yield match[1], match[2].strip()
+
+
+def _dotted(value: object) -> dict[str, object]:
+    """
+    >>> _dotted(["linger_ms=5, debug=broker,fetch"]), _dotted({"check": {"crcs": True}})
+    ({'linger.ms': '5', 'debug': 'broker,fetch'}, {'check.crcs': 'true'})
+    """
+    return {re.sub("[_-]", ".", name.lower()): content for name, content in _pairs(value)}
+
+
+def _allowed(options: dict[str, SecretStr]) -> dict[str, SecretStr]:
+    for name in options:
+        for pattern, why in _REFUSED.items():
+            # librdkafka also takes a topic's settings with this in front.
+            if re.fullmatch(pattern, name.removeprefix("topic.")):
+                raise ValueError(f"{name} cannot be set: {why}.")
+    return options
+
+
+ClientOptions = Annotated[
+    dict[str, SecretStr], BeforeValidator(_dotted), AfterValidator(_allowed), Flag("NAME=VALUE")
+]
+
+
 class ClusterSettings(CommandSettings):
+    """Where the cluster is, and which library talks to it."""
+
+    section = Section.CLUSTER
+
     bootstrap_servers: Annotated[
         Words, Field(min_length=1), AfterValidator(_addresses), Flag("HOST:PORT")
     ] = ("localhost:9092",)
@@ -43,4 +106,4 @@ class ClusterSettings(CommandSettings):
 
 
 class ConnectionSettings(SecuritySettings, ClusterSettings):
-    pass
+    """Everything that it takes to connect to the cluster."""

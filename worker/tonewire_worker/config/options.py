@@ -1,14 +1,37 @@
 """What a command's settings are made of."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated
+from enum import StrEnum
+from typing import Annotated, ClassVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from tonewire.ratings import MIN_SCALE
+
 ENV_PREFIX = "TONEWIRE_"
+
+
+class Section(StrEnum):
+    """The headings of `--help` and of the settings reference, in their order."""
+
+    TOPICS = "Topics and delivery"
+    REVIEWS = "Review events"
+    FILES = "Files of reviews"
+    MODEL = "Model and aspects"
+    TRAINING = "Training"
+    SAMPLES = "The sample stream"
+    FEEDBACK = "Feedback events"
+    ACCURACY = "Rolling accuracy"
+    WORKER = "The running worker"
+    CLUSTER = "Cluster"
+    REGISTRY = "Schema registry"
+    LOGIN = "Login"
+    TLS = "TLS"
+    OAUTH = "OAuth"
 
 
 class CommandSettings(BaseSettings):
@@ -25,6 +48,9 @@ class CommandSettings(BaseSettings):
         hide_input_in_errors=True,
         frozen=True,
     )
+
+    section: ClassVar[Section | None] = None
+    """The heading for the fields that this very class declares. With none, they are the command's own."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +80,20 @@ def split_commas(value: object) -> object:
     return [part.strip() for item in items for part in item.split(",") if part.strip()]
 
 
+def _pairs(value: object) -> object:
+    """
+    >>> _pairs("0=negative, 1=positive")
+    {'0': 'negative', '1': 'positive'}
+    """
+    items = split_commas(value)
+    if not isinstance(items, list):
+        return items
+    pairs = [item.partition("=") for item in items]
+    if not all(old.strip() and new.strip() for old, _, new in pairs):
+        raise ValueError("give pairs, such as 0=negative,1=positive")
+    return {old.strip(): new.strip() for old, _, new in pairs}
+
+
 _SECONDS = {"d": 86400.0, "h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 
 
@@ -80,10 +120,40 @@ def format_duration(duration: timedelta) -> str:
     return f"{seconds / _SECONDS[unit]:.0f}{unit}"
 
 
+_IN_TOPIC_NAMES = "A-Za-z0-9._-"
+_LONGEST_TOPIC_NAME = 249
+
+
+def _topic_name(name: str) -> str:
+    if not re.fullmatch(f"[{_IN_TOPIC_NAMES}]{{1,{_LONGEST_TOPIC_NAME}}}", name):
+        raise ValueError("a topic's name is up to 249 letters, digits, dots, dashes and underscores")
+    return name
+
+
+def topic_name_from(words: str) -> str:
+    """A name that Kafka accepts, and that differs wherever the words do.
+
+    >>> topic_name_from("reviews.shop"), topic_name_from("reviews.my shop")[:16]
+    ('reviews.shop', 'reviews.my-shop-')
+    """
+    name = re.sub(f"[^{_IN_TOPIC_NAMES}]", "-", words)
+    if name == words and len(name) <= _LONGEST_TOPIC_NAME:
+        return name
+    return f"{name[: _LONGEST_TOPIC_NAME - 9]}-{hashlib.sha256(words.encode()).hexdigest()[:8]}"
+
+
 Words = Annotated[tuple[str, ...], BeforeValidator(split_commas)]
 Duration = Annotated[timedelta, BeforeValidator(parse_duration), Field(gt=timedelta(0)), Flag("DURATION")]
+Pairs = Annotated[dict[str, str], BeforeValidator(_pairs)]
+LabelMap = Annotated[Pairs, Flag("OLD=NEW")]
+RatingScale = Annotated[float, Field(ge=MIN_SCALE, allow_inf_nan=False), Flag("TOP")]
+TopicName = Annotated[str, AfterValidator(_topic_name), Flag("TOPIC")]
 
 
 class ModelSettings(CommandSettings):
+    """Which model a command labels with."""
+
+    section = Section.MODEL
+
     model: Annotated[str, Flag("FILE")] = "default"
     """A model file, or `default` for the bundled model."""

@@ -11,8 +11,7 @@ from urllib.parse import quote_plus, urlencode
 import orjson
 
 from tonewire_worker.config import web
-from tonewire_worker.config.secrets import read_secret, ways_to_give
-from tonewire_worker.config.security import SecuritySettings
+from tonewire_worker.config.security import SecuritySettings, read_secret, ways_to_give
 from tonewire_worker.errors import Misconfigured, Outage
 
 # The life of a token that states none, and how soon librdkafka looks at a token's file again.

@@ -16,7 +16,7 @@ from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 from kafka.protocol.sasl import SaslAuthenticateRequest, SaslHandshakeRequest
 
 from tonewire_worker.config.connection import ConnectionSettings, host_and_port
-from tonewire_worker.config.secrets import ways_to_give
+from tonewire_worker.config.security import ways_to_give
 from tonewire_worker.config.web import trusting
 from tonewire_worker.errors import Misconfigured, Outage
 

@@ -2,8 +2,7 @@
 
 import ssl
 
-from tonewire_worker.config.secrets import read_secret, ways_to_give
-from tonewire_worker.config.security import SecuritySettings
+from tonewire_worker.config.security import SecuritySettings, read_secret, ways_to_give
 from tonewire_worker.config.web import trusting
 from tonewire_worker.errors import Misconfigured
 

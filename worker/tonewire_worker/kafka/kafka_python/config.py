@@ -12,7 +12,7 @@ from kafka.structs import OffsetAndMetadata, TopicPartition
 from tonewire.errors import TonewireError
 from tonewire_worker.cli.sources import suggestion
 from tonewire_worker.config.connection import ConnectionSettings
-from tonewire_worker.config.secrets import read_secret
+from tonewire_worker.config.security import read_secret
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port
 from tonewire_worker.kafka.oauth import Tokens

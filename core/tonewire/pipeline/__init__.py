@@ -1,0 +1,1 @@
+"""What a program of your own needs in order to write ledger entries."""
