@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from tonewire.errors import TonewireError
 from tonewire_worker.cli import SUMMARIES
@@ -42,13 +43,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = _parser().parse_args(arguments[:1] or ["--help"]).command
 
-    from tonewire_worker.cli.sources import command_module, read_settings
+    from tonewire_worker.cli.sources import command_module, flag_for, read_settings
 
     try:
         code: int = command_module(name).main(read_settings(name, arguments[1:]))
         sys.stdout.flush()
     except (TonewireError, Fault) as error:
-        print(f"tonewire {name}: {printable(str(error), keep_lines=True)}", file=sys.stderr)
+        message = error.describe(partial(flag_for, name)) if isinstance(error, TonewireError) else str(error)
+        print(f"tonewire {name}: {printable(message, keep_lines=True)}", file=sys.stderr)
         return EXIT_BAD_INPUT if isinstance(error, TonewireError) else EXIT_FAULT
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED

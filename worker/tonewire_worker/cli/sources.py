@@ -1,10 +1,9 @@
 """Reads a command's settings: flags outrank variables, which outrank the TOML file."""
 
-import difflib
 import importlib
 import os
 import tomllib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,11 +14,17 @@ from pydantic_settings import EnvSettingsSource
 from tonewire.errors import TonewireError
 from tonewire_worker.cli import SUMMARIES
 from tonewire_worker.cli.flags import build_parser, spelling
-from tonewire_worker.config.options import ENV_PREFIX, CommandSettings
+from tonewire_worker.config.options import ENV_PREFIX, CommandSettings, suggestion
 
 
 def command_module(command: str) -> ModuleType:
     return importlib.import_module(f"tonewire_worker.cli.{command}")
+
+
+def flag_for(command: str, name: str) -> str:
+    """How a user of the command gives the setting `name`."""
+    field = command_module(command).Settings.model_fields.get(name)
+    return spelling(name, field) if field else "--" + name.replace("_", "-")
 
 
 def read_settings(command: str, arguments: Sequence[str]) -> CommandSettings:
@@ -36,15 +41,6 @@ def read_settings(command: str, arguments: Sequence[str]) -> CommandSettings:
         return settings(**values)
     except ValidationError as error:
         raise TonewireError(_describe(error, settings)) from None
-
-
-def suggestion(word: str, known: Collection[str], cutoff: float = 0.7) -> str:
-    """
-    >>> suggestion("--grup", ["--group", "--model"])
-    ' Did you mean --group?'
-    """
-    close = difflib.get_close_matches(word, known, n=1, cutoff=cutoff)
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def _unknown_argument(command: str, settings: type[CommandSettings], unknown: list[str]) -> str:

@@ -1,7 +1,9 @@
 """What a command's settings are made of."""
 
+import difflib
 import hashlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -10,7 +12,7 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from tonewire.ratings import MIN_SCALE
+from tonewire.labels import MIN_SCALE
 
 ENV_PREFIX = "TONEWIRE_"
 
@@ -66,6 +68,15 @@ class Flag:
 
     metavar: str | None = None
     name: str | None = None
+
+
+def suggestion(word: str, known: Collection[str], cutoff: float = 0.7) -> str:
+    """
+    >>> suggestion("--grup", ["--group", "--model"])
+    ' Did you mean --group?'
+    """
+    close = difflib.get_close_matches(word, known, n=1, cutoff=cutoff)
+    return f" Did you mean {close[0]}?" if close else ""
 
 
 def split_commas(value: object) -> object:

@@ -10,8 +10,8 @@ from kafka.net.sasl.oauth import AbstractTokenProvider
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
 from tonewire.errors import TonewireError
-from tonewire_worker.cli.sources import suggestion
 from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.config.options import suggestion
 from tonewire_worker.config.security import read_secret
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port

@@ -7,8 +7,8 @@ from typing import Any
 from confluent_kafka import KafkaException, Producer
 
 from tonewire.errors import TonewireError
-from tonewire_worker.cli.sources import suggestion
 from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.config.options import suggestion
 from tonewire_worker.config.security import read_secret
 from tonewire_worker.kafka.kafka_python.config import OPTIONS
 from tonewire_worker.kafka.oauth import Tokens
