@@ -118,6 +118,11 @@ class ConfusionMatrix:
     def accuracy_interval(self) -> tuple[float, float] | None:
         return wilson_interval(self.correct, self.total)
 
+    @property
+    def share_answered(self) -> float | None:
+        """The share of the observations on which the model did not abstain."""
+        return ratio(self.total - self.abstentions, self.total)
+
     def precision(self, label: str) -> float | None:
         return ratio(self.count(label, label), self.times_predicted(label))
 
@@ -151,6 +156,7 @@ class ConfusionMatrix:
             "reviews": self.total,
             "accuracy": self.accuracy,
             "accuracy_interval": self.accuracy_interval,
+            "share_answered": self.share_answered,
             "macro_f1": self.macro_f1,
             "abstentions": self.abstentions,
             "majority_label": self.majority_label,

@@ -2,10 +2,10 @@ import pytest
 
 from tests.support.events import change, connect, encoded, framing, record
 from tonewire.errors import TonewireError
-from tonewire.ratings import SENTIMENTS
+from tonewire.labels import SENTIMENTS
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
-from tonewire_worker.events.feedback import FeedbackReader
+from tonewire_worker.events.feedback import Feedback, FeedbackReader, write_feedback
 
 MAP = "thumbs_up=positive,1=POS,false=negative,-=negative"
 
@@ -31,23 +31,25 @@ def read(value, key=None, labels=SENTIMENTS, **settings):
     ],
 )
 def test_labels(fields, label):
-    assert read({"id": 17} | fields, feedback_label_map=MAP) == (17, label)
+    assert read({"id": 17} | fields, feedback_label_map=MAP) == Feedback(17, label)
 
 
 def test_a_label_is_spelt_as_the_model_spells_it():
-    assert read({"id": 1, "label": "billing"}, labels=["Billing", "Delivery"]) == (1, "Billing")
-    assert read({"id": 1, "rating": 5}, labels=["neg", "pos"]) == (1, "pos")
+    assert read({"id": 1, "label": "billing"}, labels=["Billing", "Delivery"]) == Feedback(1, "Billing")
+    assert read({"id": 1, "rating": 5}, labels=["neg", "pos"]) == Feedback(1, "pos")
 
 
 def test_paths_the_key_and_a_scale_of_its_own():
     settings = {"feedback_id_field": "@key", "feedback_rating_field": "survey.score", "rating_scale": 100}
-    assert read({"survey": {"score": 8}}, b"r-1", **settings) == ("r-1", "negative")
-    assert read({"survey": {"score": 8}}, b"r-1", feedback_rating_scale=10, **settings) == ("r-1", "positive")
+    assert read({"survey": {"score": 8}}, b"r-1", **settings) == Feedback("r-1", "negative")
+    assert read({"survey": {"score": 8}}, b"r-1", feedback_rating_scale=10, **settings) == Feedback(
+        "r-1", "positive"
+    )
 
 
 @pytest.mark.parametrize("wrap", [connect, lambda e: change("u", e), lambda e: framing(1) + encoded(e)])
 def test_envelopes_are_taken_off(wrap):
-    assert read(wrap({"id": "a", "label": "neutral"})) == ("a", "neutral")
+    assert read(wrap({"id": "a", "label": "neutral"})) == Feedback("a", "neutral")
 
 
 @pytest.mark.parametrize(
@@ -81,3 +83,34 @@ def test_refusals_name_the_setting_and_quote_nothing(value, reason, hint):
 def test_a_map_to_a_label_that_the_model_lacks_is_refused_at_the_start():
     with pytest.raises(TonewireError, match="no label happy"):
         read(None, feedback_label_map="1=happy")
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"kind": "Audit", "predicted": "POS", "model": "m-1"}, ("audit", "positive", "m-1")),
+        ({"kind": "correction", "predicted": None, "model": "m-1"}, ("correction", None, "m-1")),
+        ({"predicted": "none", "model": "m-1"}, (None, None, "m-1")),
+        ({"kind": ["survey"], "model": "Pixel9"}, (None, None, None)),
+        ({"predicted": 0.93, "model": "m-1"}, (None, None, None)),
+        ({"predicted": "positive", "model": "someone's own words"}, (None, None, None)),
+    ],
+)
+def test_the_kind_and_the_answer_are_taken_only_where_they_make_sense(fields, expected):
+    assert read({"id": 1, "label": "neutral"} | fields) == Feedback(1, "neutral", *expected)
+
+
+@pytest.mark.parametrize("id_field", ["id", "about.review", "@key", "@key.review.id"])
+@pytest.mark.parametrize(
+    "feedback",
+    [
+        Feedback("r-1", "neutral"),
+        Feedback(str(2**70), "negative", "audit", None, "m-1"),
+        Feedback("8 bytes.", "negative", "correction", "positive", "m-1"),
+        Feedback('{"odd"', None, "audit"),
+    ],
+)
+def test_what_is_written_is_read_back(feedback, id_field):
+    settings = {"feedback_id_field": id_field, "feedback_label_field": "about.truth"}
+    key, value = write_feedback(EventSettings(**settings), feedback)
+    assert read(value, key, **settings) == feedback

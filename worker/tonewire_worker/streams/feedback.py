@@ -45,7 +45,7 @@ class FeedbackHandler:
             except BadData as error:
                 result.rejections.append(Rejection.of(record, error))
                 continue
-            if feedback is None:
+            if feedback is None or feedback.label is None:
                 result.tombstones += 1
             else:
                 result.records.append(record)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from tonewire.files.values import as_label
+from tonewire.labels import clean_label, guess_sentiment
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.events.decoder import Decoder
 from tonewire_worker.events.envelopes import changed_row
@@ -44,7 +44,7 @@ def check_feedback(
 def _try(settings: EventSettings, labels: Sequence[str], records: Sequence[Record], report: Report) -> None:
     results, causes = attempt(FeedbackReader(settings, labels).read, records)
     tell_causes(causes, len(records), report)
-    if found := Counter(result[1] for result in results if result):
+    if found := Counter(result.label or "withdrawn" for result in results if result):
         shares = ", ".join(f"{count:,} {label}" for label, count in found.most_common())
         report.ok(f"{counted(found.total(), 'feedback event')}: {shares}")
 
@@ -66,9 +66,9 @@ def propose(
         "feedback_id_field": guess.reference_path(fields, settings.feedback_id_field, keys, review_ids),
         "feedback_label_field": label,
     }
-    words = Counter(as_label(value) for value in fields.at(label) if not isinstance(value, dict | list))
+    words = Counter(clean_label(value) for value in fields.at(label) if not isinstance(value, dict | list))
     strange = [word for word, _ in words.most_common() if word and not reader.label_for(word)]
-    meant = {word: known for word in strange if (known := reader.label_for(guess.meaning(word)))}
+    meant = {word: known for word in strange if (known := reader.label_for(guess_sentiment(word)))}
     proposal["feedback_label_map"] = settings.feedback_label_map | meant
     if words.total() < len(fields.events):
         rating = proposal["feedback_rating_field"] = guess.rating_path(fields, settings.feedback_rating_field)
