@@ -17,15 +17,15 @@ from tests.support.waiting import wait_until
 from tonewire.files import read_labelled
 from tonewire.ratings import SENTIMENTS
 from tonewire_worker.accuracy.format import Legend, encode, entries_for
-from tonewire_worker.accuracy.plan import plan_ledger, prepare_ledger
-from tonewire_worker.accuracy.reader import PAUSE_SECONDS, LedgerReader
 from tonewire_worker.accuracy.warm import warm_up_ledger
 from tonewire_worker.config.deployment import StreamSettings
+from tonewire_worker.delivery.ledger_topic import plan_ledger, prepare_ledger
 from tonewire_worker.dev.broker import local_kafka
 from tonewire_worker.kafka import make_client
 from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.records import PlainRecord
 from tonewire_worker.observe.metrics import Metrics
+from tonewire_worker.streams.ledger import PAUSE_SECONDS, LedgerReader
 
 RUNS = 3
 STARS = {"negative": 1, "neutral": 3, "positive": 5}

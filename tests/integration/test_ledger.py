@@ -9,10 +9,10 @@ from tests.support.replica import Replica, as_flags, run_tonewire
 from tests.support.waiting import wait_until
 from tonewire.errors import TonewireError
 from tonewire.training import TrainingOptions, train
-from tonewire_worker.accuracy.plan import LedgerDestinations, plan_ledger, prepare_ledger
 from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.cli.main import main
 from tonewire_worker.config.deployment import StreamSettings
+from tonewire_worker.delivery.ledger_topic import LedgerDestinations, plan_ledger, prepare_ledger
 from tonewire_worker.errors import Denied, Outage
 from tonewire_worker.kafka import make_client
 from tonewire_worker.kafka.admin import Admin
@@ -124,10 +124,10 @@ def test_the_retention_is_made_to_fit_and_never_shortened(deployment):
             prepare_ledger(admin, plan)
             return lambda: int(admin.topic_config(plan.topic.name)["retention.ms"]) // 86_400_000
 
-        assert prepare("7d")() == 8
+        assert prepare("7d")() == 16
         days = prepare("30d")
-        wait_until(lambda: days() == 31, "the longer retention")
-        assert prepare("1d")() == 31
+        wait_until(lambda: days() == 63, "the longer retention")
+        assert prepare("1d")() == 63
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import pytest
 
 from tests.worker.accuracy.entries import START, as_records, feedback, review, settings
 from tests.worker.delivery.fakes import PARTITIONS, Broker
-from tonewire_worker.accuracy.plan import plan_ledger
-from tonewire_worker.accuracy.reader import LedgerReader
 from tonewire_worker.config.deployment import StreamSettings
+from tonewire_worker.delivery.ledger_topic import plan_ledger
 from tonewire_worker.errors import Outage
 from tonewire_worker.observe.metrics import Metrics
+from tonewire_worker.streams.ledger import LedgerReader
 
 FIRST = PARTITIONS[0]
 

@@ -14,14 +14,14 @@ from tonewire_worker.accuracy.book import Book
 from tonewire_worker.accuracy.digests import Digester
 from tonewire_worker.accuracy.format import Legend, encode, entries_for
 from tonewire_worker.accuracy.metrics import LedgerGauges, zeros
-from tonewire_worker.accuracy.plan import plan_ledger
-from tonewire_worker.accuracy.reader import Holding
 from tonewire_worker.config.deployment import StreamSettings
+from tonewire_worker.delivery.ledger_topic import plan_ledger
 from tonewire_worker.events.review import ReviewReader
 from tonewire_worker.kafka.records import Partition, PlainRecord
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.streams.feedback import FeedbackHandler
 from tonewire_worker.streams.labeller import Labeller
+from tonewire_worker.streams.ledger import Holding
 from tonewire_worker.streams.reviews import ReviewHandler
 from tonewire_worker.streams.shadow import Shadow
 
@@ -45,9 +45,7 @@ def records(*events):
 def label(model, events, metrics, shadow=None):
     labeller = Labeller(ReviewReader(SETTINGS), model.predict, *LIMITS, LIMITS)
     digest = Digester(LEDGER, model, shadow).digest
-    handler = ReviewHandler(
-        labeller, model, metrics, digest, shadow and Shadow(shadow, model, metrics.registry)
-    )
+    handler = ReviewHandler(labeller, model, metrics, digest, shadow and Shadow(shadow, model, metrics))
     handler.count(result := handler.process(records(*events)))
     return result.outgoing
 
@@ -116,7 +114,7 @@ def test_a_shadow_is_scored_beside_the_live_model_and_never_in_its_series():
 
 def test_a_shadow_needs_the_live_models_labels():
     with pytest.raises(TonewireError, match="must be the same"):
-        Shadow(model_of("positive", "negative"), tonewire.load(), Metrics().registry)
+        Shadow(model_of("positive", "negative"), tonewire.load(), Metrics())
 
 
 def test_a_replaying_partition_exports_no_window_and_no_feedback_gives_no_figure():

@@ -9,7 +9,6 @@ from typing import get_args
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prometheus_client import CollectorRegistry
 
 import tonewire
 from tests.support.events import change, connect, encoded, framing, record
@@ -21,7 +20,8 @@ from tonewire_worker.errors import BadData
 from tonewire_worker.events.feedback import FeedbackReader
 from tonewire_worker.events.labelled import LabelledEvent
 from tonewire_worker.kafka.records import PlainRecord
-from tonewire_worker.observe.doubts import Doubts
+from tonewire_worker.observe.metrics import Metrics
+from tonewire_worker.streams.doubts import Doubts
 from tonewire_worker.streams.labeller import Labeller
 
 model = cache(tonewire.load)
@@ -137,8 +137,8 @@ def test_feedback_is_a_label_of_the_model_or_bad_data(records):
 
 
 def test_doubts_are_counted_and_a_long_streak_is_logged_once(caplog):
-    registry = CollectorRegistry()
-    doubts = Doubts(registry)
+    metrics = Metrics()
+    doubts, registry = Doubts(metrics), metrics.registry
     with caplog.at_level(logging.WARNING):
         for missing in [150, 149, 150]:
             doubts.report(Counter(no_text_field=missing), 150)

@@ -5,8 +5,8 @@ from typing import Any
 from tonewire.evaluation.confusion import ConfusionMatrix, percent, ratio
 from tonewire_worker.accuracy.figures import FROM_FEEDBACK, FROM_RATING, RIGHT, Figures
 from tonewire_worker.accuracy.snapshot import Snapshot
-from tonewire_worker.cli.matrix_display import format_matrix
 from tonewire_worker.config.options import format_duration
+from tonewire_worker.observe.matrix_display import format_matrix
 from tonewire_worker.observe.terminal import printable
 
 _AGAINST = {FROM_FEEDBACK: "feedback", FROM_RATING: "the reviews' own ratings"}

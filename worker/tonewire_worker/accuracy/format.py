@@ -12,7 +12,7 @@ from tonewire.compiled.hashing import SEED, extend, finish
 from tonewire.compiled.packed import Packed
 from tonewire.compiled.records import Array
 from tonewire.limits import MAX_LABELS
-from tonewire_worker.accuracy.plan import PARTITIONS
+from tonewire_worker.config.accuracy import PARTITIONS
 from tonewire_worker.events.identity import Id, all_canonical
 from tonewire_worker.kafka.records import Record, Records, Send
 

@@ -6,7 +6,6 @@ from collections import Counter as Counts
 from collections.abc import Callable, Iterator, Mapping
 from itertools import product
 
-from prometheus_client import Counter
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -15,11 +14,10 @@ from tonewire.ratings import SENTIMENTS
 from tonewire_worker.accuracy.book import News
 from tonewire_worker.accuracy.figures import FROM_FEEDBACK, FROM_RATING, RIGHT, Figures
 from tonewire_worker.accuracy.labels import positions
-from tonewire_worker.accuracy.plan import PARTITIONS
-from tonewire_worker.accuracy.reader import Holding
-from tonewire_worker.config.accuracy import LedgerSettings
+from tonewire_worker.config.accuracy import PARTITIONS, LedgerSettings
 from tonewire_worker.kafka.records import Partition
 from tonewire_worker.observe.metrics import Metrics
+from tonewire_worker.streams.ledger import Holding
 
 log = logging.getLogger(__name__)
 
@@ -71,13 +69,10 @@ def zeros(settings: LedgerSettings, model: Model, shadow: Model | None) -> Figur
 
 class LedgerCounters:
     def __init__(self, metrics: Metrics, empty: Figures) -> None:
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"tonewire_{name}", meaning, labels, registry=metrics.registry)
-
         self._outcomes = metrics.feedback_outcomes
-        self._cells = counter("feedback", "Labels scored. A correction is scored again.", *_CELL)
-        self._evictions = counter("ledger_evictions", "Entries forgotten early, for want of capacity.")
-        self._unreadable = counter("ledger_unreadable_records", "Ledger records skipped.")
+        self._cells = metrics.feedback
+        self._evictions = metrics.ledger_evictions
+        self._unreadable = metrics.ledger_unreadable
         self._has_evicted = False
         self.count(News(Counts(dict.fromkeys(OUTCOMES, 0)), empty))
 

@@ -7,9 +7,9 @@ from datetime import timedelta
 from tonewire.errors import TonewireError
 from tonewire_worker.accuracy.book import Book, kept
 from tonewire_worker.accuracy.figures import Figures
-from tonewire_worker.accuracy.plan import plan_ledger, require_ledger, short_retention
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.config.options import format_duration
+from tonewire_worker.delivery.ledger_topic import plan_ledger, require_ledger, short_retention
 from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.port import Client
 from tonewire_worker.kafka.span import read_span

@@ -8,12 +8,12 @@ from functools import cached_property, partial
 from tonewire.aspects import Aspects
 from tonewire.model import Model, load
 from tonewire_worker.accuracy.digests import Digester
-from tonewire_worker.accuracy.plan import LedgerDestinations, LedgerPlan, plan_ledger, prepare_ledger
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.bounded import BoundedConsumer
 from tonewire_worker.delivery.breaker import Breaker
 from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import Intake
+from tonewire_worker.delivery.ledger_topic import LedgerDestinations, LedgerPlan, plan_ledger, prepare_ledger
 from tonewire_worker.delivery.relay import Handler, Relay, Result
 from tonewire_worker.delivery.topics import Destinations, TopicPlan, require_input
 from tonewire_worker.errors import Denied
@@ -82,7 +82,7 @@ class Deployment:
     @cached_property
     def shadow(self) -> Shadow | None:
         path = self.settings.shadow_model
-        return Shadow(load(path), self.model, self.metrics.registry) if path else None
+        return Shadow(load(path), self.model, self.metrics) if path else None
 
     def destinations(self, *plans: TopicPlan) -> Destinations:
         """These topics, the dead-letter topic, and the ledger if there is one."""

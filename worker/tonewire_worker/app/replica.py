@@ -7,8 +7,6 @@ from typing import Any
 
 import tonewire
 from tonewire_worker.accuracy.metrics import LedgerCounters, LedgerGauges, zeros
-from tonewire_worker.accuracy.plan import LedgerPlan
-from tonewire_worker.accuracy.reader import PAUSE_SECONDS, LedgerReader
 from tonewire_worker.accuracy.warm import warm_up_ledger
 from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.app.loops import Loop, Loops
@@ -17,6 +15,7 @@ from tonewire_worker.app.warm import warm_up
 from tonewire_worker.config.deployment import WorkerSettings
 from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.lag import LagWatcher
+from tonewire_worker.delivery.ledger_topic import LedgerPlan
 from tonewire_worker.delivery.relay import Handler
 from tonewire_worker.delivery.start import place_new_group, warn_of_relabelling
 from tonewire_worker.delivery.topics import Destinations, require_input
@@ -25,6 +24,7 @@ from tonewire_worker.kafka.admin import Admin, Topic
 from tonewire_worker.observe.health import Health
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.observe.server import serve
+from tonewire_worker.streams.ledger import PAUSE_SECONDS, LedgerReader
 
 log = logging.getLogger(__name__)
 

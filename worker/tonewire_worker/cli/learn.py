@@ -17,7 +17,7 @@ from tonewire_worker.observe.terminal import printable
 
 if TYPE_CHECKING:
     from tonewire.learning import Lesson
-    from tonewire_worker.tools.examples import Examples
+    from tonewire_worker.tools.learn import Examples
 
 
 class Settings(StreamSettings):
@@ -40,7 +40,7 @@ def main(settings: Settings) -> int:
     from tonewire.learning import LEAST_EXAMPLES, learn
     from tonewire_worker.kafka import make_client
     from tonewire_worker.kafka.admin import Admin
-    from tonewire_worker.tools.examples import gather, read_since
+    from tonewire_worker.tools.learn import gather, read_since
 
     if settings.max_examples < LEAST_EXAMPLES:
         raise TonewireError(f"--max-examples: a comparison needs at least {LEAST_EXAMPLES}.")

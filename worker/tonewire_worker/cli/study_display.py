@@ -6,7 +6,7 @@ from pathlib import PurePath
 from tonewire.evaluation.answers import Measures
 from tonewire.evaluation.confusion import decimal, percent
 from tonewire.evaluation.study import Study
-from tonewire_worker.cli.matrix_display import format_matrix, table
+from tonewire_worker.observe.matrix_display import format_matrix, table
 from tonewire_worker.observe.terminal import printable
 
 

@@ -8,8 +8,10 @@ from prometheus_client import Counter
 
 from tonewire.compiled.records import Array
 from tonewire.model import Model
+from tonewire_worker.events.review import Reviews
 from tonewire_worker.kafka.records import Outgoing, Record
 from tonewire_worker.observe.metrics import ABSTAINED, Metrics
+from tonewire_worker.streams.doubts import Doubts
 from tonewire_worker.streams.labeller import Labelled, Labeller
 from tonewire_worker.streams.shadow import Shadow
 
@@ -25,7 +27,7 @@ class ReviewHandler:
         labeller: Labeller,
         model: Model,
         metrics: Metrics,
-        digest: Callable[[Labelled], Outgoing] | None = None,
+        digest: Callable[[Reviews, Array, Array | None], Outgoing] | None = None,
         shadow: Shadow | None = None,
         aspects: Sequence[str] = (),
     ) -> None:
@@ -35,6 +37,7 @@ class ReviewHandler:
         self._by_aspect = [
             [metrics.aspects.labels(aspect, label, model.id) for label in model.labels] for aspect in aspects
         ]
+        self._doubts = Doubts(metrics)
         self._words = metrics.words.labels(model.id)
         self._unknown_words = metrics.unknown_words.labels(model.id)
         self._confidence = metrics.confidence.labels(model.id)
@@ -42,9 +45,10 @@ class ReviewHandler:
     def process(self, records: Sequence[Record]) -> Labelled:
         labelled = self._labeller.label(records)
         if self._shadow:
-            labelled.shadow_indices = self._shadow.predict(labelled)
+            labelled.shadow_indices = self._shadow.predict(labelled.reviews.texts)
         if self._digest and labelled.reviews.ids:
-            labelled.outgoing = {**labelled.outgoing, **self._digest(labelled)}
+            entries = self._digest(labelled.reviews, labelled.verdicts.label_indices, labelled.shadow_indices)
+            labelled.outgoing = {**labelled.outgoing, **entries}
         return labelled
 
     def count(self, result: Labelled) -> None:
@@ -61,5 +65,5 @@ class ReviewHandler:
         if self._shadow and result.shadow_indices is not None:
             self._shadow.count(result.shadow_indices, verdicts.label_indices)
         self._metrics.tombstones.inc(result.tombstones)
-        self._metrics.doubts.report(self._labeller.reader.doubts, len(verdicts))
+        self._doubts.report(self._labeller.reader.doubts, len(verdicts))
         self._metrics.count_dead_letters(result.rejections)

@@ -1,46 +1,37 @@
-"""A second model that sees every review, and whose verdicts go nowhere but the ledger and its own metrics."""
+"""A second model that sees every review, to be compared with the live one."""
+
+from collections.abc import Sequence
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Counter
 
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
+from tonewire.labels import match_label
 from tonewire.model import Model
-from tonewire_worker.accuracy.labels import positions
-from tonewire_worker.observe.metrics import ABSTAINED
-from tonewire_worker.streams.labeller import Labelled
+from tonewire_worker.observe.metrics import ABSTAINED, Metrics
 
 
 class Shadow:
-    def __init__(self, model: Model, live: Model, registry: CollectorRegistry) -> None:
-        places = positions(model.labels, among=live.labels)
-        if sorted(places.values()) != list(range(1, len(live.labels) + 1)):
+    """Gives the shadow model's answers in the live model's labels, and counts where the two differ."""
+
+    def __init__(self, model: Model, live: Model, metrics: Metrics) -> None:
+        as_live = [match_label(label, live.labels) or "" for label in model.labels]
+        if sorted(as_live) != sorted(live.labels):
             raise TonewireError(
                 f"--shadow-model has the labels {', '.join(model.labels)}, and --model has "
                 f"{', '.join(live.labels)}. They must be the same to be scored against the same feedback."
             )
         self.model = model
         # The last place serves the index -1, an abstention.
-        self._as_live = np.array([*places.values(), 0]) - 1
-        names = ["model", "live_model"]
-        reviews = Counter(
-            "tonewire_shadow_reviews",
-            "Committed reviews by the shadow model's label. An abstention is none.",
-            ["label", *names],
-            registry=registry,
-        )
-        self._by_label = [reviews.labels(label, model.id, live.id) for label in (ABSTAINED, *live.labels)]
-        self._disagreements = Counter(
-            "tonewire_shadow_disagreements",
-            "Those of the reviews on which the shadow model's answer is not the live one's.",
-            names,
-            registry=registry,
-        ).labels(model.id, live.id)
+        self._as_live = np.array([*map(live.labels.index, as_live), -1])
+        self._by_label = [
+            metrics.shadow_reviews.labels(label, model.id, live.id) for label in (ABSTAINED, *live.labels)
+        ]
+        self._disagreements = metrics.shadow_disagreements.labels(model.id, live.id)
 
-    def predict(self, labelled: Labelled) -> Array:
+    def predict(self, texts: Sequence[str]) -> Array:
         """Indices into the live model's labels, and -1 for an abstention."""
-        verdicts = self.model.predict(labelled.reviews.texts)
-        indices: Array = self._as_live[verdicts.label_indices]
+        indices: Array = self._as_live[self.model.predict(texts).label_indices]
         return indices
 
     def count(self, indices: Array, live_indices: Array) -> None:

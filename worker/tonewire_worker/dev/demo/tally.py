@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import orjson
 
 from tonewire.evaluation.confusion import ABSTAINED, ConfusionMatrix, percent, ratio
-from tonewire_worker.cli.matrix_display import table
+from tonewire_worker.observe.matrix_display import table
 from tonewire_worker.observe.terminal import printable
 
 _RATE_SECONDS = 5.0

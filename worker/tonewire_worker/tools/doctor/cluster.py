@@ -7,9 +7,14 @@ from typing import Any
 from kafka import errors
 
 from tonewire.errors import TonewireError
-from tonewire_worker.accuracy.plan import plan_ledger, require_ledger, retention_command, short_retention
 from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.config.deployment import StreamSettings
+from tonewire_worker.delivery.ledger_topic import (
+    plan_ledger,
+    require_ledger,
+    retention_command,
+    short_retention,
+)
 from tonewire_worker.delivery.topics import TopicPlan, require_input
 from tonewire_worker.errors import Denied, Outage
 from tonewire_worker.kafka.admin import Admin, Topic

@@ -4,9 +4,8 @@ import logging
 from collections import Counter
 from typing import get_args
 
-import prometheus_client
-
 from tonewire_worker.events.doubts import Doubt
+from tonewire_worker.observe.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -19,14 +18,10 @@ _STREAKS: dict[Doubt, str] = {
 
 
 class Doubts:
-    def __init__(self, registry: prometheus_client.CollectorRegistry) -> None:
-        counter = prometheus_client.Counter(
-            "tonewire_doubtful_reviews",
-            "Reviews labelled without an id, a text field, a usable rating or an available text.",
-            ["reason"],
-            registry=registry,
-        )
-        self._counters = {doubt: counter.labels(doubt) for doubt in get_args(Doubt)}
+    """Counts doubtful reviews, and warns of a long run of them."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        self._counters = {doubt: metrics.doubtful_reviews.labels(doubt) for doubt in get_args(Doubt)}
         self._streaks: Counter[Doubt] = Counter()
 
     def report(self, doubts: Counter[Doubt], reviews: int) -> None:

@@ -8,9 +8,9 @@ from itertools import groupby
 from operator import attrgetter
 
 from tonewire_worker.accuracy.book import Book, News
-from tonewire_worker.accuracy.plan import PARTITIONS, LedgerPlan
-from tonewire_worker.config.accuracy import LedgerSettings
+from tonewire_worker.config.accuracy import PARTITIONS, LedgerSettings
 from tonewire_worker.delivery.intake import Intake
+from tonewire_worker.delivery.ledger_topic import LedgerPlan
 from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.port import Client, Move
 from tonewire_worker.kafka.records import Partition, Record

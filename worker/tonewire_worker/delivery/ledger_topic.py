@@ -1,6 +1,7 @@
 """What the ledger needs of the cluster. It loads no compiled code, so `doctor` can ask."""
 
 import logging
+import math
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 from kafka.admin import ConfigResource
 
 from tonewire.errors import TonewireError
+from tonewire_worker.config.accuracy import PARTITIONS
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.topics import Destinations, TopicPlan, require_input
 from tonewire_worker.errors import Denied, Outage
@@ -16,16 +18,13 @@ from tonewire_worker.kafka.admin import Admin, Topic
 
 log = logging.getLogger(__name__)
 
-# Part of the format: an id's hash chooses among this many. Each adds to the cost of every transaction.
-PARTITIONS = 3
-# What a review costs on disk when it is alone in its transaction, with room to spare.
-_BYTES_PER_ENTRY = 512
-_SLACK_MS = 3_600_000
 _RETENTION = ("retention.ms", "retention.bytes")
 
 
 @dataclass(frozen=True)
 class LedgerPlan:
+    """The ledger's topic, and the two consumer groups that go with it."""
+
     topic: TopicPlan
     group: str
     """Reads the ledger."""
@@ -39,13 +38,12 @@ def plan_ledger(settings: StreamSettings) -> LedgerPlan:
     >>> plan.topic.name, plan.group, plan.feedback_group
     ('reviews.shop.ledger', 'shop.ledger', 'shop.feedback')
     """
-    kept = settings.feedback_horizon + settings.accuracy_window
     config = {
         "cleanup.policy": "delete",
         "message.timestamp.type": "LogAppendTime",
-        "retention.ms": str(int(kept.total_seconds() * 1000) + _SLACK_MS),
-        # What lies beyond the capacity is forgotten anyway, and would only lengthen a replay.
-        "retention.bytes": str(settings.ledger_capacity * _BYTES_PER_ENTRY),
+        "retention.ms": str(settings.replayed_seconds * 1000),
+        # A limit on size would delete reviews before their late feedback, and so bias the figures.
+        "retention.bytes": "-1",
         # Kafka deletes whole segments.
         "segment.bytes": str(64 << 20),
         "segment.ms": str(24 * 3_600_000),
@@ -74,7 +72,11 @@ def require_ledger(admin: Admin, plan: LedgerPlan) -> Topic:
 def short_retention(admin: Admin, plan: LedgerPlan) -> dict[str, str]:
     """The settings that the topic needs, of those that would make Kafka delete its records too soon."""
     found, needed = admin.topic_config(plan.topic.name), plan.topic.config
-    return {key: needed[key] for key in _RETENTION if 0 <= int(found.get(key, -1)) < int(needed[key])}
+    return {key: needed[key] for key in _RETENTION if _limit(found.get(key, "-1")) < _limit(needed[key])}
+
+
+def _limit(setting: str) -> float:
+    return math.inf if int(setting) < 0 else int(setting)
 
 
 def prepare_ledger(admin: Admin, plan: LedgerPlan) -> None:

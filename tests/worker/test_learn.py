@@ -4,7 +4,7 @@ from tonewire.ratings import SENTIMENTS
 from tonewire_worker.cli.main import main
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.kafka.records import PlainRecord
-from tonewire_worker.tools.examples import gather
+from tonewire_worker.tools.learn import gather
 
 
 def records(*events):
