@@ -33,7 +33,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/tonewire
-          key: kafka-jars-${{ hashFiles('worker/tonewire_worker/dev/broker/jars.py', 'worker/tonewire_worker/dev/broker/properties.py') }}
+          key: kafka-jars-${{ hashFiles('worker/tonewire_worker/dev/broker/jars.py', 'worker/tonewire_worker/dev/broker/node.py') }}
       - run: bash .ci/run
 
   testcontainers:

@@ -11,7 +11,7 @@ from tests.deploy.files import DEPLOY, ROOT, output_of
 from tests.support.programs import require_program
 from tonewire_worker.app.loops import SHUTDOWN_SECONDS
 from tonewire_worker.config.deployment import WorkerSettings
-from tonewire_worker.dev.broker.properties import KAFKA_VERSION
+from tonewire_worker.dev.broker.node import KAFKA_VERSION
 
 
 @pytest.fixture(scope="module")

@@ -53,8 +53,7 @@ def test_what_would_stop_the_worker_stops_the_doctor(deployment, tmp_path):
         doctor(shadow_model=tmp_path / "m", **deployment)
 
 
-def test_no_broker(monkeypatch):
-    monkeypatch.setattr("tonewire_worker.kafka.reach._GRACE_SECONDS", 0)
+def test_no_broker():
     report, text = doctor(bootstrap_servers=f"127.0.0.1:{free_port()}")
     assert report.failures == 1
     assert "Connection refused" in text

@@ -17,9 +17,9 @@ from tonewire_worker.cli.sources import read_settings
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Misconfigured, Outage
 from tonewire_worker.kafka import make_client
+from tonewire_worker.kafka.credentials import Tokens
 from tonewire_worker.kafka.kafka_python import config as kafka_python_config
 from tonewire_worker.kafka.librdkafka import config as librdkafka_config
-from tonewire_worker.kafka.oauth import Tokens
 
 LOGIN = {"sasl_mechanism": "PLAIN", "sasl_username": "ann", "sasl_password": "s3cret"}
 GRANT = {"sasl_mechanism": "OAUTHBEARER", "oauth_client_id": "an id", "oauth_client_secret": "s3cret:+"}

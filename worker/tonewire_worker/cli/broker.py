@@ -11,11 +11,15 @@ from tonewire_worker.dev.demo.foreground import announce, until_stopped
 
 
 class RuntimeSettings(CommandSettings):
+    """For the commands that start a Kafka of their own."""
+
     runtime: Runtime = "auto"
-    """What runs Kafka. `auto` takes Docker where an engine answers, and otherwise Java with Maven."""
+    """What runs Kafka. `auto` takes Docker (with the `broker` extra) if it answers, or else Java and Maven."""
 
 
 class Settings(RuntimeSettings):
+    """The settings of `tonewire broker`."""
+
     port: Annotated[int, Field(ge=0, le=65535)] = 9092
     """The port to listen on, on loopback only; 0 takes a free one."""
 

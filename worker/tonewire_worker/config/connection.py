@@ -32,6 +32,17 @@ def _addresses(addresses: tuple[str, ...]) -> tuple[str, ...]:
 # What follows reads --client-option. No message repeats a value, which may be a secret.
 _NAME = r"[A-Za-z][\w.-]{0,79}"
 
+# The cap on a request's size, as each client names it.
+_REQUEST_SIZE = ("max.request.size", "message.max.bytes")
+# Event Hubs closes the connection on a larger request, and no question to the broker tells of that.
+_EVENT_HUBS_REQUEST_BYTES = 1_046_528
+_EVENT_HUBS_HOST = re.compile(
+    r"\.servicebus\.(windows\.net|chinacloudapi\.cn|usgovcloudapi\.net)\b", re.IGNORECASE
+)
+# Both clients count only the records against their cap, and a request also names topics and partitions.
+_REQUEST_OVERHEAD_BYTES = 16 << 10
+_LEAST_REQUEST_BYTES = 100_000
+
 _LOSES = "it could lose or repeat reviews"
 _REFUSED = {
     r"enable\.auto\..*|auto\.commit\..*|offset\.store\..*|consumer\.timeout\.ms": _LOSES,
@@ -40,7 +51,6 @@ _REFUSED = {
     r"group\.(instance\.id|protocol.*|remote\.assignor)|partition\.assignment\.strategy": _LOSES,
     r"max\.in\.flight.*|partitioner|queuing\.strategy": "it could change the order of a key's events",
     r"allow\.auto\.create\.topics": "a mistyped topic would be created in silence",
-    r"max\.request\.size|message\.max\.bytes": "it follows each topic's own limit",
     r"auto\.offset\.reset": "it could skip reviews. Use --start-from",
     r"group\.id|transactional\.id": "it is made from --group",
     r"bootstrap\.servers|metadata\.broker\.list": "use --bootstrap-servers",
@@ -75,7 +85,10 @@ def _dotted(value: object) -> dict[str, object]:
 
 
 def _allowed(options: dict[str, SecretStr]) -> dict[str, SecretStr]:
-    for name in options:
+    for name, value in options.items():
+        size = value.get_secret_value()
+        if name in _REQUEST_SIZE and not (size.isdecimal() and int(size) >= _LEAST_REQUEST_BYTES):
+            raise ValueError(f"{name} is a whole number of bytes, and at least {_LEAST_REQUEST_BYTES}.")
         for pattern, why in _REFUSED.items():
             # librdkafka also takes a topic's settings with this in front.
             if re.fullmatch(pattern, name.removeprefix("topic.")):
@@ -103,6 +116,24 @@ class ClusterSettings(CommandSettings):
 
     client_option: ClientOptions = Field(default_factory=dict)
     """A setting to pass to that library, such as compression.type=zstd. Repeat it for several."""
+
+    @property
+    def passed_options(self) -> dict[str, str]:
+        """The options that go to the client as they are. The request size goes through `max_record_bytes`."""
+        given = self.client_option.items()
+        return {name: value.get_secret_value() for name, value in given if name not in _REQUEST_SIZE}
+
+    @property
+    def max_record_bytes(self) -> int:
+        """The largest record that fits in a request, whatever its topic would take."""
+        caps = [
+            int(self.client_option[name].get_secret_value())
+            for name in _REQUEST_SIZE
+            if name in self.client_option
+        ]
+        if not caps and any(map(_EVENT_HUBS_HOST.search, self.bootstrap_servers)):
+            caps = [_EVENT_HUBS_REQUEST_BYTES]
+        return min(caps) - _REQUEST_OVERHEAD_BYTES if caps else 2**31 - 1
 
 
 class ConnectionSettings(SecuritySettings, ClusterSettings):

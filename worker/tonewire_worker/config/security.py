@@ -4,21 +4,22 @@ A secret comes from a variable or a file. A file is read at each use, so that it
 """
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from tonewire_worker.config.options import ENV_PREFIX, CommandSettings, Flag, Pairs
+from tonewire_worker.config.options import ENV_PREFIX, CommandSettings, Flag, Pairs, Section
 from tonewire_worker.config.web import checked_url
 from tonewire_worker.errors import Misconfigured
 
 SecurityProtocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
-Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 
 _Capitals = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 
 
 def is_given(settings: CommandSettings, name: str) -> bool:
+    """Whether the secret `name` was given, itself or as a file."""
     return getattr(settings, name) is not None or getattr(settings, f"{name}_file") is not None
 
 
@@ -51,9 +52,10 @@ def read_secret(settings: CommandSettings, name: str) -> str | None:
     return text
 
 
-class SecuritySettings(CommandSettings):
-    security_protocol: Annotated[SecurityProtocol, _Capitals] | None = None
-    """Default: SASL_SSL with a login, SSL with only certificates, and otherwise PLAINTEXT."""
+class TlsSettings(CommandSettings):
+    """Whom to trust, and this client's own certificate."""
+
+    section = Section.TLS
 
     ssl_ca_file: Path | None = None
     """The authorities to trust for the brokers, as PEM. Default: the system's."""
@@ -70,17 +72,11 @@ class SecuritySettings(CommandSettings):
     ssl_key_password_file: Path | None = None
     """A file that holds the key's password."""
 
-    sasl_mechanism: Annotated[Mechanism, _Capitals] | None = None
-    """How to log in."""
 
-    sasl_username: Annotated[str | None, Flag("NAME")] = None
-    """The user name or API key, for PLAIN and SCRAM."""
+class OAuthSettings(CommandSettings):
+    """Where the tokens for OAUTHBEARER come from."""
 
-    sasl_password: SecretStr | None = None
-    """The password or API secret, for PLAIN and SCRAM."""
-
-    sasl_password_file: Path | None = None
-    """A file that holds that password."""
+    section = Section.OAUTH
 
     oauth_token: SecretStr | None = None
     """A ready token, for OAUTHBEARER."""
@@ -108,6 +104,35 @@ class SecuritySettings(CommandSettings):
 
     oauth_extensions: Annotated[Pairs, Flag("KEY=VALUE")] = Field(default_factory=dict)
     """SASL extensions to send with the token, such as logicalCluster=lkc-1."""
+
+
+class SecuritySettings(OAuthSettings, TlsSettings):
+    """How to log in. It also checks that all the security settings fit together."""
+
+    section = Section.LOGIN
+
+    security_protocol: Annotated[SecurityProtocol, _Capitals] | None = None
+    """Default: SASL_SSL with a login, SSL with only certificates, and otherwise PLAINTEXT."""
+
+    sasl_mechanism: Annotated[Mechanism, _Capitals] | None = None
+    """How to log in. AWS_MSK_IAM uses the usual AWS credentials, and needs the `aws` extra."""
+
+    sasl_username: Annotated[str | None, Flag("NAME")] = None
+    """The user name or API key, for PLAIN and SCRAM."""
+
+    sasl_password: SecretStr | None = None
+    """The password or API secret, for PLAIN and SCRAM."""
+
+    sasl_password_file: Path | None = None
+    """A file that holds that password."""
+
+    aws_region: Annotated[str, Field(pattern=r"^[a-z0-9-]+$"), Flag("REGION")] | None = None
+    """For AWS_MSK_IAM, a region such as eu-west-1. Default: the one in the brokers' host names."""
+
+    @property
+    def wire_mechanism(self) -> str | None:
+        """The mechanism that the broker is told. MSK takes its signed tokens through OAUTHBEARER."""
+        return "OAUTHBEARER" if self.sasl_mechanism == "AWS_MSK_IAM" else self.sasl_mechanism
 
     @property
     def protocol(self) -> SecurityProtocol:
@@ -137,11 +162,15 @@ class SecuritySettings(CommandSettings):
             self._refuse(self._given("ssl_"), f"--security-protocol {self.protocol}")
         if not self.ssl_cert_file and self._given("ssl_key"):
             raise ValueError("a private key needs its certificate. Give --ssl-cert-file.")
+        if self.aws_region and self.sasl_mechanism != "AWS_MSK_IAM":
+            raise ValueError("--aws-region is for --sasl-mechanism AWS_MSK_IAM.")
         if not self.uses_sasl:
             self._refuse(self._given("sasl_", "oauth_"), f"--security-protocol {self.protocol}")
         elif self.sasl_mechanism is None:
-            raise ValueError(
-                "a login needs --sasl-mechanism: PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER."
+            raise ValueError(f"a login needs --sasl-mechanism: one of {', '.join(get_args(Mechanism))}.")
+        elif self.sasl_mechanism == "AWS_MSK_IAM":
+            self._refuse(
+                self._given("sasl_username", "sasl_password", "oauth_"), "--sasl-mechanism AWS_MSK_IAM"
             )
         elif self.sasl_mechanism == "OAUTHBEARER":
             self._refuse(self._given("sasl_username", "sasl_password"), "--sasl-mechanism OAUTHBEARER")

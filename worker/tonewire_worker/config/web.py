@@ -1,23 +1,23 @@
 """Asks a schema registry or a token endpoint for JSON."""
 
-import base64
 import ssl
-from http.client import HTTPException
 from pathlib import Path
-from typing import Any
-from urllib.error import HTTPError, URLError
-from urllib.parse import urlsplit
-from urllib.request import HTTPSHandler, Request, build_opener
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
 import orjson
 
 from tonewire_worker.errors import Misconfigured, Outage
+
+if TYPE_CHECKING:
+    import urllib3
 
 _SECONDS = 5.0
 _MAX_ANSWER_BYTES = 16 << 20
 
 
 def checked_url(url: str) -> str:
+    """Validates a setting that holds a URL."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or " " in url:
         raise ValueError("give a whole URL, such as https://example.com:8081")
@@ -47,23 +47,48 @@ def ask(
     who: str, url: str, context: ssl.SSLContext, login: tuple[str, str] | None, form: bytes | None = None
 ) -> tuple[int, dict[str, Any]]:
     """The status, and the answer if it is a JSON object. No answer at all is an `Outage`."""
-    request = Request(url, form, {"Accept": "application/json", "User-Agent": "tonewire"})
+    import urllib3
+
+    headers = {"Accept": "application/json", "User-Agent": "tonewire"}
     if login:
-        # A redirect must not carry the login to another host.
-        credentials = base64.b64encode(":".join(login).encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {credentials}")
+        # urllib3 drops this header when a redirect leads to another host.
+        headers |= urllib3.make_headers(basic_auth=":".join(login), basic_auth_encoding="utf-8")
+    if form:
+        headers["Content-Type"] = "application/x-www-form-urlencoded"
+    retries = urllib3.Retry(connect=False, read=False, other=0, redirect=5, respect_retry_after_header=False)
     try:
-        try:
-            response = build_opener(HTTPSHandler(context=context)).open(request, timeout=_SECONDS)
-        except HTTPError as refusal:
-            response = refusal
-        with response:
+        with (
+            _pool(url, context) as pool,
+            pool.request(
+                "POST" if form else "GET",
+                url,
+                form,
+                headers=headers,
+                timeout=_SECONDS,
+                retries=retries,
+                preload_content=False,
+            ) as response,
+        ):
             status, body = response.status, response.read(_MAX_ANSWER_BYTES)
-    except (OSError, HTTPException) as error:
-        cause = error.reason if isinstance(error, URLError) else error
-        raise Outage(f"cannot reach {who}: {cause}") from None
+    except urllib3.exceptions.HTTPError as error:
+        raise Outage(f"cannot reach {who}: {getattr(error, 'reason', error)}") from None
     try:
         answer = orjson.loads(body)
     except orjson.JSONDecodeError:
         answer = None
     return status, answer if isinstance(answer, dict) else {}
+
+
+def _pool(url: str, context: ssl.SSLContext) -> "urllib3.PoolManager":
+    """Honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which urllib3 leaves to its caller."""
+    from urllib.request import getproxies, proxy_bypass
+
+    import urllib3
+
+    target = urlsplit(url)
+    proxy = getproxies().get(target.scheme)
+    if not proxy or proxy_bypass(target.netloc):
+        return urllib3.PoolManager(ssl_context=context)
+    parts = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=parts.auth and unquote(parts.auth))
+    return urllib3.ProxyManager(parts._replace(auth=None).url, proxy_headers=login, ssl_context=context)

@@ -1,16 +1,18 @@
 """Finds out why a broker cannot be used, by taking a connection's first steps by hand.
 
 Both clients retry a wrong password or certificate until they time out, and tell the cause only to their log.
+So this runs after a connection has failed, and in `doctor`. It uses kafka-python's protocol and SASL modules,
+which are not its public API: pyproject.toml pins its exact version.
 """
 
 import socket
 import ssl
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from kafka import errors
+from kafka import KafkaAdminClient, errors
 from kafka.net.sasl import get_sasl_mechanism
 from kafka.protocol.metadata import ApiVersionsRequest, MetadataRequest
 from kafka.protocol.sasl import SaslAuthenticateRequest, SaslHandshakeRequest
@@ -19,10 +21,63 @@ from tonewire_worker.config.connection import ConnectionSettings, host_and_port
 from tonewire_worker.config.security import ways_to_give
 from tonewire_worker.config.web import trusting
 from tonewire_worker.errors import Misconfigured, Outage
+from tonewire_worker.kafka.kafka_python.config import common_config
 
+# The time for trying all the addresses, and the least that each one gets.
+_ROUND_SECONDS, _LEAST_SECONDS = 5.0, 2.0
 _MAX_ANSWER_BYTES = 1 << 20
 _WRONG_HOST = (62, 64)  # OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH.
 _TLS_ALERT = b"\x15\x03"
+_NO_BROKER = "no Kafka broker answers at {}. Check --bootstrap-servers, and that Kafka is running."
+
+
+def connect_admin(settings: ConnectionSettings) -> Any:
+    """kafka-python's admin client, connected, or an `Outage` that says why there is none."""
+    config, connections = common_config(settings), []
+
+    def kept(**options: Any) -> Any:
+        connections.append(KafkaAdminClient.DEFAULT_CONFIG["kafka_client"](**options))
+        return connections[-1]
+
+    try:
+        return KafkaAdminClient(**config, kafka_client=kept)
+    except (errors.KafkaError, OSError) as error:
+        # A client that fails to start leaves its thread and its sockets open.
+        for connection in connections:
+            connection.close()
+        diagnose(settings)
+        raise Outage(_NO_BROKER.format(", ".join(settings.bootstrap_servers))) from error
+
+
+def diagnose(settings: ConnectionSettings) -> list[str]:
+    """Raises an `Outage` that says why the cluster cannot be used, or gives the brokers' addresses."""
+    if "proxy.url" in settings.client_option:
+        return []
+    try:
+        address, brokers = _first_to_answer(settings, settings.bootstrap_servers)
+    except Silent as outage:
+        raise Outage(_NO_BROKER.format(outage)) from None
+    if brokers and host_and_port(address) not in map(host_and_port, brokers):
+        try:
+            _first_to_answer(settings, brokers)
+        except Outage as outage:
+            raise type(outage)(
+                f"{address} answers, but sends its clients on to an address that fails: "
+                f"{str(outage).rstrip('.')}. That address comes from the brokers' advertised.listeners."
+            ) from None
+    return brokers
+
+
+def _first_to_answer(settings: ConnectionSettings, addresses: Sequence[str]) -> tuple[str, list[str]]:
+    failures: list[Outage] = []
+    for address in addresses:
+        try:
+            seconds = max(_LEAST_SECONDS, _ROUND_SECONDS / len(addresses))
+            return address, Probe(settings, address, seconds).brokers()
+        except (Misconfigured, Silent) as failure:
+            failures.append(failure)
+    telling = next((failure for failure in failures if isinstance(failure, Misconfigured)), None)
+    raise telling or Silent(", or at ".join(map(str, failures)))
 
 
 class Silent(Outage):
@@ -38,11 +93,11 @@ class _SpeaksTls(ConnectionError):
 
 
 class Probe:
-    def __init__(
-        self, settings: ConnectionSettings, config: dict[str, Any], address: str, seconds: float
-    ) -> None:
-        """`config` is kafka-python's, with the TLS context and the login in it."""
-        self._settings, self._config, self._address, self._seconds = settings, config, address, seconds
+    """One attempt to connect and log in to one address."""
+
+    def __init__(self, settings: ConnectionSettings, address: str, seconds: float) -> None:
+        self._settings, self._address, self._seconds = settings, address, seconds
+        self._config = common_config(settings)
         self._host, self._port = host_and_port(address)
 
     def brokers(self) -> list[str]:
@@ -75,7 +130,7 @@ class Probe:
             yield connection
 
     def _log_in(self, connection: socket.socket) -> None:
-        name = self._settings.sasl_mechanism
+        name = self._settings.wire_mechanism
         offer = _ask(connection, SaslHandshakeRequest(mechanism=name, version=1))
         if offer.error_code == errors.UnsupportedSaslMechanismError.errno:
             offered = " or ".join(offer.mechanisms)
@@ -97,6 +152,8 @@ class Probe:
 
     def _refused_login(self) -> str:
         """Not in the broker's own words, which may quote a token."""
+        if self._settings.sasl_mechanism == "AWS_MSK_IAM":
+            return f"{self._address} refuses these AWS credentials. Check their kafka-cluster:Connect."
         if self._settings.sasl_mechanism == "OAUTHBEARER":
             return f"{self._address} refuses the OAuth token. Check its issuer, audience, scope and expiry."
         return (

@@ -4,12 +4,21 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Literal, Protocol
 
-from tonewire_worker.dev.broker.jars import NotInstalled
+from tonewire.extras import MissingExtra, needs_extra
 from tonewire_worker.dev.broker.jvm import Cluster, Node, NodeSpec
-from tonewire_worker.dev.broker.ports import free_port, require_free
-from tonewire_worker.dev.broker.properties import Properties
+from tonewire_worker.dev.broker.node import LOOPBACK, NotInstalled, Properties, free_port, require_free
 
-__all__ = ["Broker", "Cluster", "Node", "NodeSpec", "NotInstalled", "Runtime", "free_port", "local_kafka"]
+__all__ = [
+    "LOOPBACK",
+    "Broker",
+    "Cluster",
+    "Node",
+    "NodeSpec",
+    "NotInstalled",
+    "Runtime",
+    "free_port",
+    "local_kafka",
+]
 
 Runtime = Literal["auto", "docker", "java"]
 
@@ -18,6 +27,8 @@ _CURES = {"auto": f"Start Docker, or install {_JAVA}", "docker": "Start Docker."
 
 
 class Broker(Protocol):
+    """A running Kafka, whichever way it was started."""
+
     @property
     def bootstrap_servers(self) -> str: ...
 
@@ -39,12 +50,12 @@ def local_kafka(
     port = require_free(port) if port else free_port()
     missing = []
     if runtime != "java":
-        from tonewire_worker.dev.broker.container import kafka_in_container, require_engine
-
         try:
+            with needs_extra("broker", "Docker"):
+                from tonewire_worker.dev.broker.container import kafka_in_container, require_engine
             require_engine()
             return kafka_in_container(port, properties or {}, announce)
-        except NotInstalled as error:
+        except (NotInstalled, MissingExtra) as error:
             missing.append(str(error))
     if runtime != "docker":
         try:

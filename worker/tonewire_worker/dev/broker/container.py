@@ -17,12 +17,12 @@ from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 from testcontainers.core.docker_client import DockerClient, get_docker_host
 
-from tonewire_worker.dev.broker.jars import NotInstalled
-from tonewire_worker.dev.broker.ports import LOOPBACK
-from tonewire_worker.dev.broker.properties import (
+from tonewire_worker.dev.broker.node import (
     KAFKA_VERSION,
+    LOOPBACK,
     READY_LINE,
     START_SECONDS,
+    NotInstalled,
     Properties,
     new_cluster_id,
     node_properties,
@@ -78,6 +78,8 @@ def variable_name(key: str) -> str:
 
 
 class KafkaInContainer:
+    """A running container, as a `Broker`."""
+
     def __init__(self, container: Any, port: int) -> None:
         self.bootstrap_servers = f"{LOOPBACK}:{port}"
         self._container = container

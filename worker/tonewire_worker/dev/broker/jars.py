@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from tonewire_worker.dev.broker.properties import KAFKA_VERSION
+from tonewire_worker.dev.broker.node import KAFKA_VERSION, NotInstalled
 from tonewire_worker.dev.broker.workspace import Workspace, last_words
 from tonewire_worker.errors import Fault
 
@@ -29,10 +29,6 @@ _POM = (
     )
     + "</dependencies></project>"
 )
-
-
-class NotInstalled(Fault):
-    """A program that running Kafka needs is not on this machine."""
 
 
 def find_java() -> str:

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Self
 
 from tonewire_worker.dev.broker.jars import find_java, kafka_jars
-from tonewire_worker.dev.broker.ports import LOOPBACK, free_port, require_free
-from tonewire_worker.dev.broker.properties import (
+from tonewire_worker.dev.broker.node import (
+    LOOPBACK,
     READY_LINE,
     START_SECONDS,
     Properties,
+    free_port,
     new_cluster_id,
     node_properties,
+    require_free,
 )
 from tonewire_worker.dev.broker.workspace import Workspace, last_words, read_log
 from tonewire_worker.errors import Fault
@@ -53,6 +55,8 @@ class NodeSpec:
 
 
 class Node:
+    """One Kafka process of a `Cluster`, which a test can kill and start again."""
+
     def __init__(self, node_id: int, spec: NodeSpec, workspace: Workspace, java: Sequence[str]) -> None:
         self.id = node_id
         self.spec = spec

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tonewire.evaluation.confusion import ConfusionMatrix
 from tonewire_worker.config.options import ENV_PREFIX
-from tonewire_worker.dev.broker.ports import LOOPBACK, free_port
+from tonewire_worker.dev.broker.node import LOOPBACK, free_port
 from tonewire_worker.dev.broker.workspace import Workspace, last_words, read_log
 from tonewire_worker.errors import Fault
 

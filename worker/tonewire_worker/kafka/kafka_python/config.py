@@ -15,9 +15,8 @@ from tonewire_worker.config.options import suggestion
 from tonewire_worker.config.security import read_secret
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.oauth import Tokens
+from tonewire_worker.kafka.credentials import Tokens, tls_context
 from tonewire_worker.kafka.records import Offsets
-from tonewire_worker.kafka.tls import tls_context
 
 CALL_MS = int(port.CALL_SECONDS * 1000)
 
@@ -48,6 +47,8 @@ OPTIONS: dict[str, type] = {
 class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
     def __init__(self, settings: ConnectionSettings) -> None:
         self._tokens, self._extensions = Tokens(settings), settings.oauth_extensions
+        # Here a failure is an `Outage` with its cause. Inside the client it would be a time-out.
+        self._tokens.current()
 
     def token(self) -> str:
         return self._tokens.current().value
@@ -73,11 +74,11 @@ def common_config(settings: ConnectionSettings, kind: Any = KafkaAdminClient) ->
 def _security(settings: ConnectionSettings) -> dict[str, Any]:
     config: dict[str, Any] = {
         "security_protocol": settings.protocol,
-        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_mechanism": settings.wire_mechanism,
     }
     if settings.uses_tls:
         config["ssl_context"] = tls_context(settings)
-    if settings.sasl_mechanism == "OAUTHBEARER":
+    if settings.wire_mechanism == "OAUTHBEARER":
         config["sasl_oauth_token_provider"] = _TokenProvider(settings)
     elif settings.sasl_username:
         user = settings.sasl_username
@@ -91,9 +92,9 @@ def _security(settings: ConnectionSettings) -> dict[str, Any]:
 def passed_options(settings: ConnectionSettings) -> dict[str, Any]:
     """Beside librdkafka, kafka-python is the admin client, and takes those options that it knows."""
     options = {}
-    for name, value in settings.client_option.items():
+    for name, value in settings.passed_options.items():
         if name in OPTIONS:
-            options[name.replace(".", "_")] = _typed(name, value.get_secret_value())
+            options[name.replace(".", "_")] = _typed(name, value)
         elif settings.client == "kafka-python":
             raise TonewireError(f"--client-option: kafka-python has no {name}.{suggestion(name, OPTIONS)}")
     return options

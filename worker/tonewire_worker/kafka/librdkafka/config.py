@@ -10,8 +10,8 @@ from tonewire.errors import TonewireError
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.config.options import suggestion
 from tonewire_worker.config.security import read_secret
+from tonewire_worker.kafka.credentials import Tokens
 from tonewire_worker.kafka.kafka_python.config import OPTIONS
-from tonewire_worker.kafka.oauth import Tokens
 
 # So that a change of client needs no change of settings.
 _ITS_OWN_NAMES = {
@@ -39,10 +39,7 @@ def common_config(settings: ConnectionSettings) -> dict[str, Any]:
         "socket.nagle.disable": True,
         "enable.metrics.push": False,
         "logger": _LOG,
-        **{
-            _ITS_OWN_NAMES.get(name, name): value.get_secret_value()
-            for name, value in settings.client_option.items()
-        },
+        **{_ITS_OWN_NAMES.get(name, name): value for name, value in settings.passed_options.items()},
         **{name: value for name, value in _security(settings).items() if value is not None},
     }
 
@@ -50,7 +47,7 @@ def common_config(settings: ConnectionSettings) -> dict[str, Any]:
 def _security(settings: ConnectionSettings) -> dict[str, Any]:
     config: dict[str, Any] = {
         "security.protocol": settings.protocol,
-        "sasl.mechanism": settings.sasl_mechanism,
+        "sasl.mechanism": settings.wire_mechanism,
     }
     if settings.uses_tls:
         # librdkafka has an OpenSSL of its own, which would look for the system's authorities elsewhere.
@@ -66,7 +63,7 @@ def _security(settings: ConnectionSettings) -> dict[str, Any]:
             "enable.ssl.certificate.verification": True,
             "ssl.endpoint.identification.algorithm": "https",
         }
-    if settings.sasl_mechanism == "OAUTHBEARER":
+    if settings.wire_mechanism == "OAUTHBEARER":
         tokens = Tokens(settings)
         # Here a failure is an `Outage` with its cause. In the callback it would be a time-out.
         tokens.current()
@@ -84,8 +81,8 @@ def _security(settings: ConnectionSettings) -> dict[str, Any]:
 
 def check_options(settings: ConnectionSettings) -> None:
     """Has librdkafka judge each option, on a producer that has no broker to connect to."""
-    for name, value in settings.client_option.items():
-        if problem := _refusal(_ITS_OWN_NAMES.get(name, name), value.get_secret_value()):
+    for name, value in settings.passed_options.items():
+        if problem := _refusal(_ITS_OWN_NAMES.get(name, name), value):
             if "No such configuration property" not in problem:
                 raise TonewireError(f"--client-option: librdkafka does not take that value for {name}.")
             hint = suggestion(name, {*OPTIONS, *_WELL_KNOWN} - {name})

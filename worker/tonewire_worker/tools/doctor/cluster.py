@@ -18,9 +18,7 @@ from tonewire_worker.delivery.ledger_topic import (
 from tonewire_worker.delivery.topics import TopicPlan, require_input
 from tonewire_worker.errors import Denied, Outage
 from tonewire_worker.kafka.admin import Admin, Topic
-from tonewire_worker.kafka.kafka_python.config import common_config
-from tonewire_worker.kafka.probe import Probe
-from tonewire_worker.kafka.reach import reach
+from tonewire_worker.kafka.probe import Probe, diagnose
 from tonewire_worker.tools.doctor import rights
 from tonewire_worker.tools.doctor.report import Report, counted
 from tonewire_worker.tools.doctor.rights import Grant
@@ -30,9 +28,8 @@ _BROKER_SECONDS = 3.0
 
 def check_connection(settings: StreamSettings, report: Report) -> bool:
     """Whether there is any use in going on."""
-    config = common_config(settings)
     try:
-        brokers = reach(settings, config)
+        brokers = diagnose(settings)
     except Outage as outage:
         report.fail(str(outage))
         return False
@@ -46,7 +43,7 @@ def check_connection(settings: StreamSettings, report: Report) -> bool:
     report.ok(f"{servers}: {counted(len(brokers), 'broker')}, {settings.protocol}{login}")
     for address in brokers:
         try:
-            Probe(settings, config, address, _BROKER_SECONDS).brokers()
+            Probe(settings, address, _BROKER_SECONDS).brokers()
         except Outage as outage:
             report.fail(f"a broker cannot be used: {outage}")
     return True

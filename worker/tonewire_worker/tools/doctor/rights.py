@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from tonewire_worker.config.deployment import StreamSettings
-from tonewire_worker.kafka.oauth import Tokens
+from tonewire_worker.kafka.credentials import Tokens
 
 UNKNOWN_PRINCIPAL = "User:NAME"
 ADMIN_CONFIG = "admin.properties"
@@ -37,7 +37,7 @@ def needed_grants(settings: StreamSettings) -> list[Grant]:
 
 def principal(settings: StreamSettings) -> str:
     """As Kafka names a login by default."""
-    if settings.sasl_mechanism == "OAUTHBEARER":
+    if settings.wire_mechanism == "OAUTHBEARER":
         subject = Tokens(settings).current().subject
         return f"User:{subject}" if subject else UNKNOWN_PRINCIPAL
     if settings.sasl_username:

@@ -1,14 +1,29 @@
-"""The settings of a throw-away Kafka node, the same in a container and in a JVM process."""
+"""The settings and ports of a throw-away Kafka node, the same in a container and in a JVM process."""
 
 import base64
+import random
+import socket
 import uuid
 from collections.abc import Mapping
+
+from tonewire.errors import TonewireError
+from tonewire_worker.errors import Fault
 
 KAFKA_VERSION = "4.1.2"
 READY_LINE = "Kafka Server started"
 START_SECONDS = 180
+LOOPBACK = "127.0.0.1"
+
+# Below the ranges that Linux and macOS lend to outgoing connections: one of those could take a port
+# in the seconds before a JVM binds it, or while its node is down.
+_RANGE = range(20000, 32768)
+_given: set[int] = set()
 
 Properties = Mapping[str, object]
+
+
+class NotInstalled(Fault):
+    """A program that running Kafka needs is not on this machine."""
 
 
 def new_cluster_id() -> str:
@@ -40,3 +55,25 @@ def node_properties(node_id: int, controllers: Mapping[int, str]) -> dict[str, o
         # The default takes 128 MiB of the heap at start.
         "log.cleaner.dedupe.buffer.size": 8 << 20,
     }
+
+
+def require_free(port: int) -> int:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0]
+        raise TonewireError(f"cannot listen on {LOOPBACK}:{port}: {cause}. Choose another port.") from None
+    _given.add(port)
+    return port
+
+
+def free_port() -> int:
+    """A port that nothing listens on, and that this process has not been given before."""
+    # Not the shared generator: two processes that seed it alike would choose the same ports.
+    for port in random.SystemRandom().sample(_RANGE, 200):
+        if port not in _given:
+            try:
+                return require_free(port)
+            except TonewireError:
+                continue
+    raise TonewireError(f"found no free port on {LOOPBACK} from {_RANGE.start} to {_RANGE.stop - 1}.")

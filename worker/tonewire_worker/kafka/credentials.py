@@ -1,7 +1,8 @@
-"""Tokens for OAUTHBEARER: given ready, or fetched with the client credentials grant of RFC 6749."""
+"""What a client shows to a secured cluster: its TLS context, and its tokens for OAUTHBEARER."""
 
 import base64
 import re
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +11,9 @@ from urllib.parse import quote_plus, urlencode
 
 import orjson
 
+from tonewire.extras import needs_extra
 from tonewire_worker.config import web
+from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.config.security import SecuritySettings, read_secret, ways_to_give
 from tonewire_worker.errors import Misconfigured, Outage
 
@@ -18,9 +21,42 @@ from tonewire_worker.errors import Misconfigured, Outage
 _ASSUMED_SECONDS = 60.0
 # The clients log in again at 80% of a token's life or later, and must be given a new one then.
 _FRESH_SHARE = 0.5
+_MSK_REGION = re.compile(r"\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com")
+
+
+def tls_context(settings: SecuritySettings) -> ssl.SSLContext:
+    """The TLS settings, for Python's own sockets."""
+    context = web.trusting(settings.ssl_ca_file, "--ssl-ca-file")
+    if settings.ssl_cert_file is None:
+        return context
+    encrypted = False
+
+    def password() -> str:
+        # Without this function, OpenSSL would ask on the terminal.
+        nonlocal encrypted
+        encrypted = True
+        return read_secret(settings, "ssl_key_password") or ""
+
+    try:
+        context.load_cert_chain(settings.ssl_cert_file, settings.ssl_key_file, password)
+    except ssl.SSLError as error:
+        if error.reason == "KEY_VALUES_MISMATCH":
+            problem = "the --ssl-key-file does not belong to the --ssl-cert-file"
+        elif encrypted:
+            problem = f"the private key needs its right password, in {ways_to_give('ssl_key_password')}"
+        else:
+            problem = "--ssl-cert-file and --ssl-key-file must hold a certificate and its private key, as PEM"
+        raise Misconfigured(f"{problem}.") from None
+    except OSError as error:
+        raise Misconfigured(
+            f"cannot read the --ssl-cert-file or the --ssl-key-file: {error.strerror}."
+        ) from None
+    return context
 
 
 class Token(NamedTuple):
+    """A bearer token, when it expires in Unix seconds, and whom it names, if it says."""
+
     value: str
     expires: float
     subject: str | None
@@ -30,7 +66,9 @@ class Token(NamedTuple):
 
 
 class Tokens:
-    def __init__(self, settings: SecuritySettings, clock: Callable[[], float] = time.time) -> None:
+    """Keeps a valid token at hand: a given one, one from a token endpoint, or one signed for Amazon MSK."""
+
+    def __init__(self, settings: ConnectionSettings, clock: Callable[[], float] = time.time) -> None:
         self._settings, self._clock = settings, clock
         self._lock = threading.Lock()
         self._kept: Token | None = None
@@ -38,7 +76,7 @@ class Tokens:
 
     def current(self) -> Token:
         url, now = self._settings.oauth_token_url, self._clock()
-        if url is None:
+        if url is None and self._settings.sasl_mechanism != "AWS_MSK_IAM":
             token = _token((read_secret(self._settings, "oauth_token") or "").strip(), now + _ASSUMED_SECONDS)
             if token.expires <= now:
                 raise Misconfigured(f"the token in {ways_to_give('oauth_token')} has expired.")
@@ -46,7 +84,7 @@ class Tokens:
         with self._lock:
             if self._kept is None or now >= self._fresh_until:
                 try:
-                    self._kept = self._fetch(url, now)
+                    self._kept = self._fetch(url, now) if url else _signed_by_aws(self._settings)
                     self._fresh_until = now + (self._kept.expires - now) * _FRESH_SHARE
                 except Outage:
                     if self._kept is None or now >= self._kept.expires:
@@ -54,6 +92,7 @@ class Tokens:
             return self._kept
 
     def _fetch(self, url: str, now: float) -> Token:
+        """The client credentials grant of RFC 6749."""
         settings, who = self._settings, f"the token endpoint {url.partition('?')[0]}"
         secret = read_secret(settings, "oauth_client_secret") or ""
         login = quote_plus(settings.oauth_client_id or ""), quote_plus(secret)
@@ -75,6 +114,25 @@ class Tokens:
             f"{who} gave no token (HTTP {status}{f', {code[0]}' if code else ''}). Check --oauth-token-url, "
             f"--oauth-client-id, --oauth-scope, and {ways_to_give('oauth_client_secret')}."
         )
+
+
+def _signed_by_aws(settings: ConnectionSettings) -> Token:
+    named = _MSK_REGION.search(",".join(settings.bootstrap_servers).lower())
+    if not (region := settings.aws_region or (named and named[1])):
+        raise Misconfigured("the --bootstrap-servers do not name their AWS region. Give --aws-region.")
+    with needs_extra("aws", "--sasl-mechanism AWS_MSK_IAM"):
+        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
+        from botocore.exceptions import BotoCoreError, ClientError
+    try:
+        value, expires_ms = MSKAuthTokenProvider.generate_auth_token(region)
+    except (AttributeError, ValueError):
+        # The signer's errors when it finds no credentials, or empty ones.
+        raise Misconfigured(
+            "there are no AWS credentials. Give this process a role, AWS_PROFILE or AWS_ACCESS_KEY_ID."
+        ) from None
+    except (BotoCoreError, ClientError) as error:
+        raise Misconfigured(f"cannot get AWS credentials: {error}") from None
+    return Token(value, expires_ms / 1000, None)
 
 
 def _token(value: str, expires: float) -> Token:
