@@ -1,16 +1,53 @@
-"""Reads reviews from files as people have them: CSV, TSV, JSON Lines, JSON, plain lines and xlsx."""
+"""Reads reviews from files as people have them, finds a review's fields, and writes tables."""
 
 from tonewire.files.columns import Columns, Format
+from tonewire.files.fields import (
+    NO_FIELD,
+    Row,
+    is_blank,
+    join_text,
+    join_texts,
+    leaves,
+    listing,
+    value_at,
+    values_at,
+)
+from tonewire.files.guess import Role, Sample, are_distinct, are_ratings, guess_scale, name_rank, plain_name
 from tonewire.files.labelled import LabelledReviews, read_labelled
 from tonewire.files.reviews import Review, ReviewBatch, read_batches, read_reviews
+from tonewire.files.stream import display_name
+from tonewire.files.write import TableFormat, TableWriter, open_table, replacing, table_format, write_table
 
 __all__ = [
+    "NO_FIELD",
     "Columns",
     "Format",
     "LabelledReviews",
     "Review",
     "ReviewBatch",
+    "Role",
+    "Row",
+    "Sample",
+    "TableFormat",
+    "TableWriter",
+    "are_distinct",
+    "are_ratings",
+    "display_name",
+    "guess_scale",
+    "is_blank",
+    "join_text",
+    "join_texts",
+    "leaves",
+    "listing",
+    "name_rank",
+    "open_table",
+    "plain_name",
     "read_batches",
     "read_labelled",
     "read_reviews",
+    "replacing",
+    "table_format",
+    "value_at",
+    "values_at",
+    "write_table",
 ]

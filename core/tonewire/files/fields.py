@@ -1,13 +1,86 @@
-"""A review's fields, in a file's row and in an event alike."""
+"""A review's fields, in a file's row and in an event alike.
+
+A path is names with dots between them, and a number for a place in a list: `reviews.0.body`.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any, cast
+
+Row = dict[str, Any]
+
+NO_FIELD = "none"
+"""Given as a path, it says that there is no such field."""
+
+LONGEST_PATH = 200
+_MOST_LISTED = 40
 
 # Anything but white space, control and formatting characters, variation selectors and blank fillers.
 _VISIBLE = re.compile(
     r"[^\s\x00-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180b-\u180f\u200b-\u200f\u202a-\u202e"
     r"\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
 )
+
+
+def values_at(rows: Sequence[Row], path: str) -> list[Any]:
+    """What each row has at the path, or None. A table has names with dots in them, and those are found too.
+
+    >>> values_at([{"review": {"body": "Fine"}}, {"review.body": "Poor"}, {"review": 5}], "review.body")
+    ['Fine', 'Poor', None]
+    """
+    if path == NO_FIELD:
+        return [None] * len(rows)
+    values: Any = rows
+    for step in path.split("."):
+        try:
+            values = list(map(dict.get, values, repeat(step)))
+        except TypeError:
+            values = [_inside(value, step) for value in values]
+    if "." in path and None in values and any(map(dict.__contains__, rows, repeat(path))):
+        return [row.get(path) if value is None else value for row, value in zip(rows, values, strict=True)]
+    return cast(list[Any], values)
+
+
+def value_at(row: Row, path: str) -> Any:
+    """
+    >>> value_at({"notes": ["Fine"]}, "notes.0"), value_at({"notes": []}, "notes.0")
+    ('Fine', None)
+    """
+    return values_at([row], path)[0]
+
+
+def _inside(value: Any, step: str) -> Any:
+    if isinstance(value, dict):
+        return value.get(step)
+    if isinstance(value, list) and step.isdecimal() and len(step) < 10 and int(step) < len(value):
+        return value[int(step)]
+    return None
+
+
+def leaves(row: Row, prefix: str = "", *, first_items: bool = False) -> Iterator[tuple[str, Any]]:
+    """Each value that is no object, with its path. `first_items` also looks into the first of a list.
+
+    >>> list(leaves({"id": 1, "review": {"notes": [{"by": "Ann"}]}}, first_items=True))
+    [('id', 1), ('review.notes.0.by', 'Ann')]
+    """
+    for name, value in row.items():
+        # One huge name above many small ones would otherwise be copied for each of them.
+        if len(prefix) + len(name) > LONGEST_PATH:
+            continue
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{name}.", first_items=first_items)
+        elif first_items and isinstance(value, list) and value and isinstance(value[0], dict):
+            yield from leaves(value[0], f"{prefix}{name}.0.", first_items=True)
+        else:
+            yield prefix + name, value
+
+
+def listing(names: Iterable[str]) -> str:
+    """Names for a message: quoted, and cut short if they are long or many."""
+    shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names]
+    rest = f" and {len(shown) - _MOST_LISTED} more" if len(shown) > _MOST_LISTED else ""
+    return (", ".join(shown[:_MOST_LISTED]) or "none") + rest
 
 
 def is_blank(text: str | None) -> bool:

@@ -1,0 +1,117 @@
+"""Reads and writes Parquet, through pyarrow."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import IO, Any
+
+from tonewire.errors import TonewireError
+from tonewire.extras import needs_extra
+from tonewire.files.cells import as_text, distinct_names
+from tonewire.files.records import Records
+
+with needs_extra("tables", "Parquet"):
+    import pyarrow as pa
+    from pyarrow import parquet
+
+_BATCH_ROWS = 1024
+_BATCH_BYTES = 1 << 22
+_ROW_GROUP_BYTES = 1 << 25
+
+
+def read_parquet(file: IO[bytes]) -> Iterator[Records]:
+    try:
+        reader = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
+        names, first = distinct_names(reader.schema_arrow.names), 1
+        for whole in reader.iter_batches(_BATCH_ROWS, use_threads=False):
+            step = max(1, len(whole) * _BATCH_BYTES // max(whole.nbytes, _BATCH_BYTES))
+            for start in range(0, len(whole), step):
+                columns = [_values(column) for column in whole.slice(start, step).columns]
+                rows = [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
+                yield Records(rows, range(first, first + len(rows)), "row")
+                first += len(rows)
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise TonewireError(f"it is not a Parquet file that can be read: {error}") from None
+
+
+def _values(column: pa.Array) -> list[Any]:
+    """The values as JSON would have them, but for dates."""
+    kind = column.type
+    if pa.types.is_timestamp(kind) and kind.unit == "ns":
+        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
+    values: list[Any] = column.to_pylist()
+    return values if set(map(type, values)) <= {str, int, bool, type(None)} else list(map(_plain, values))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        is_map = bool(value) and isinstance(value[0], tuple)
+        return {str(key): _plain(inner) for key, inner in value} if is_map else list(map(_plain, value))
+    if isinstance(value, bytes):
+        # Impala and Hive store text without saying that it is text.
+        return value.decode(errors="backslashreplace")
+    if value is None or value != value:
+        return None
+    return value if isinstance(value, str | int | float | date) else str(value)
+
+
+class ParquetEncoder:
+    """A column gets the one type that holds all of its values, and that is text where they differ."""
+
+    def __init__(self, waiting: IO[bytes]) -> None:
+        self._waiting = waiting
+        self._sizes: list[int] = []
+        self._types: list[set[pa.DataType]] = []
+
+    def add(self, columns: list[Sequence[Any]]) -> None:
+        arrays = [_array(column) for column in columns]
+        self._types += [set() for _ in arrays[len(self._types) :]]
+        for types, array in zip(self._types, arrays, strict=True):
+            types.add(array.type)
+        batch = pa.record_batch(arrays, names=[""] * len(arrays))
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema) as stream:
+            stream.write_batch(batch)
+        self._sizes.append(self._waiting.write(sink.getvalue()))
+
+    def finish(self, names: list[str], file: IO[bytes]) -> None:
+        types = [*map(_common_type, self._types), *[pa.string()] * (len(names) - len(self._types))]
+        schema = pa.schema(list(zip(map(as_text, names), types, strict=True)))
+        self._waiting.seek(0)
+        with parquet.ParquetWriter(file, schema) as writer:
+            group, group_size = [], 0
+            for place, size in enumerate(self._sizes, 1):
+                batch = pa.ipc.open_stream(self._waiting.read(size)).read_next_batch()
+                arrays = [*batch.columns, *[pa.nulls(len(batch))] * (len(types) - batch.num_columns)]
+                group.append(pa.record_batch(list(map(_as_type, arrays, types)), schema=schema))
+                group_size += size
+                if group_size >= _ROW_GROUP_BYTES or place == len(self._sizes):
+                    writer.write_table(pa.Table.from_batches(group))
+                    group, group_size = [], 0
+
+
+def _array(column: Sequence[Any]) -> pa.Array:
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds == {int, float} or (len(kinds) <= 1 and not kinds & {list, dict, tuple}):
+        try:
+            return pa.array(column, pa.string() if kinds == {str} else None)
+        except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError, UnicodeError):
+            pass  # A number of more than 64 bits, say, which text can hold.
+    return pa.array([None if value is None else as_text(value) for value in column], pa.string())
+
+
+def _common_type(types: set[pa.DataType]) -> pa.DataType:
+    types = types - {pa.null()}
+    if types == {pa.int64(), pa.float64()}:
+        return pa.float64()
+    return types.pop() if len(types) == 1 else pa.string()
+
+
+def _as_type(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    # A cast imports pyarrow's compute functions, which is slow, and most tables need none.
+    if array.null_count == len(array):
+        return pa.nulls(len(array), kind)
+    return array if array.type == kind else array.cast(kind, safe=False)

@@ -1,0 +1,183 @@
+"""Writes tables as CSV, xlsx or Parquet. Text stays text: no cell becomes a formula.
+
+A table may gain columns as it goes, as JSON does, so its rows wait in a temporary file until the end.
+"""
+
+import codecs
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, Literal, Protocol, cast, get_args
+
+from tonewire.errors import TonewireError
+from tonewire.files.cells import as_text, distinct_names
+
+TableFormat = Literal["csv", "tsv", "xlsx", "parquet"]
+Table = Mapping[str, Sequence[Any]]
+"""Columns of equal length, by name."""
+
+_BATCH_ROWS = 1000
+# A spreadsheet takes a cell that starts so for a formula, unless it is a plain number.
+_FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|[\s\0\ufeff]*[-=+@＝＋－＠])")
+_MAY_START_FORMULA = re.compile(r"\0[-=+@＝＋－＠\s\ufeff]")
+
+
+class Encoder(Protocol):
+    """One format's part in writing a table."""
+
+    def add(self, columns: list[Sequence[Any]]) -> None:
+        """Takes some rows. A later call may have more columns, which come after the earlier ones."""
+
+    def finish(self, names: list[str], file: IO[bytes]) -> None:
+        """Writes the whole file."""
+
+
+class TableWriter:
+    """Takes a table a batch of rows at a time. `open_table` makes one."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.names: dict[str, None] = {}
+        self.rows = 0
+        self._encoder = encoder
+
+    def write(self, table: Table) -> None:
+        """Adds rows. A column that this batch lacks is empty in them."""
+        self.names.update(dict.fromkeys(table))
+        if count := len(next(iter(table.values()), ())):
+            self._encoder.add([table.get(name) or [None] * count for name in self.names])
+            self.rows += count
+
+
+def table_format(path: str | os.PathLike[str]) -> TableFormat | None:
+    """The format that the file's name asks for, if that is a table's."""
+    suffix = Path(path).suffix.lower()[1:]
+    return cast(TableFormat, suffix) if suffix in get_args(TableFormat) else None
+
+
+@contextmanager
+def open_table(file: IO[bytes], format: TableFormat) -> Iterator[TableWriter]:
+    """A writer whose table goes to `file`, which need not be seekable, when the block ends well."""
+    with tempfile.TemporaryFile() as waiting:
+        encoder: Encoder
+        if format == "xlsx":
+            from tonewire.files.xlsx_writer import XlsxEncoder
+
+            encoder = XlsxEncoder(waiting)
+        elif format == "parquet":
+            from tonewire.files.parquet import ParquetEncoder
+
+            encoder = ParquetEncoder(waiting)
+        else:
+            encoder = _DelimitedEncoder(waiting, "," if format == "csv" else "\t")
+        writer = TableWriter(encoder)
+        yield writer
+        encoder.finish(list(writer.names), file)
+
+
+def write_table(
+    file: IO[bytes], names: Sequence[str], rows: Iterable[Sequence[Any]], format: TableFormat
+) -> None:
+    r"""Writes a whole table. A cell is text, a number, a truth value, a date, None, or a list or an object.
+
+    >>> import io
+    >>> file = io.BytesIO()
+    >>> write_table(file, ["text", "stars"], [["=1+1", -1], ["Fine, thanks", None]], "csv")
+    >>> file.getvalue().decode("utf-8-sig")
+    'text,stars\r\n\'=1+1,-1\r\n"Fine, thanks",\r\n'
+    """
+    names, rest = distinct_names(names), iter(rows)
+    with open_table(file, format) as writer:
+        writer.write(dict.fromkeys(names, ()))
+        while batch := list(islice(rest, _BATCH_ROWS)):
+            writer.write(dict(zip(names, zip(*batch, strict=True), strict=True)))
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only if the block ends well. None is left half written."""
+    target = Path(path).resolve()
+    is_device = target.exists() and not target.is_file()
+    partial = target if is_device else target.with_name(f".tonewire-{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            if target.is_file():
+                shutil.copymode(target, partial)
+            yield file
+        partial.replace(target)
+    except OSError as error:
+        raise TonewireError(f"cannot write {os.fspath(path)}: {error.strerror or error}.") from None
+    finally:
+        if not is_device and partial.exists():
+            partial.unlink()
+
+
+def without_guard(cell: str) -> str:
+    """The cell as it was before a CSV file's writer put an apostrophe before it.
+
+    >>> without_guard("'-Mx7"), without_guard("'tis")
+    ('-Mx7', "'tis")
+    """
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+class _DelimitedEncoder:
+    """CSV has no types, so an apostrophe goes before any text that a spreadsheet would run."""
+
+    def __init__(self, waiting: IO[bytes], separator: str) -> None:
+        self._waiting = waiting
+        self._separator = separator
+        self._batches: list[tuple[int, int]] = []
+        """The size in bytes and the number of columns of each batch."""
+
+    def add(self, columns: list[Sequence[Any]]) -> None:
+        self._batches.append((self._waiting.write(self._lines(columns)), len(columns)))
+
+    def finish(self, names: list[str], file: IO[bytes]) -> None:
+        # Excel reads a file as UTF-8 only if it starts with the mark.
+        file.write(codecs.BOM_UTF8 + self._lines([[name] for name in names]) if names else b"")
+        self._waiting.seek(0)
+        for size, width in self._batches:
+            lines = self._waiting.read(size)
+            file.write(lines if width == len(names) else self._widened(lines, len(names) - width))
+
+    def _lines(self, columns: list[Sequence[Any]]) -> bytes:
+        """Column by column, this takes a third of the time of the `csv` module."""
+        cells = [self._cells(column) for column in columns]
+        if len(cells) == 1:
+            cells = [[cell or '""' for cell in cells[0]]]
+        lines = "\r\n".join(map(self._separator.join, zip(*cells, strict=True)))
+        return (lines + "\r\n").encode(errors="replace")
+
+    def _cells(self, column: Sequence[Any]) -> Sequence[str]:
+        kinds = set(map(type, column)) - {type(None)}
+        if kinds <= {int, float, date}:
+            return ["" if value is None or value != value else str(value) for value in column]
+        cells = [value if type(value) is str else as_text(value) for value in column]
+        whole = "\0" + "\0".join(cells)
+        if _MAY_START_FORMULA.search(whole):
+            cells = [
+                "'" + cell if not cell[:1].isalnum() and _FORMULA.match(cell) else cell for cell in cells
+            ]
+        separator = self._separator
+        if not any(mark in whole for mark in (separator, '"', "\n", "\r")):
+            return cells
+        return [
+            '"' + cell.replace('"', '""') + '"'
+            if separator in cell or '"' in cell or "\n" in cell or "\r" in cell
+            else cell
+            for cell in cells
+        ]
+
+    def _widened(self, lines: bytes, more: int) -> bytes:
+        # A line ends only where an even number of quotes has gone by.
+        pieces = lines.split(b'"')
+        pieces[::2] = [
+            piece.replace(b"\r\n", self._separator.encode() * more + b"\r\n") for piece in pieces[::2]
+        ]
+        return b'"'.join(pieces)

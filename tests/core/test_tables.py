@@ -1,0 +1,145 @@
+import csv
+import io
+import zipfile
+from datetime import UTC, date, datetime
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyarrow import parquet
+from python_calamine import CalamineWorkbook
+
+from tonewire.errors import TonewireError
+from tonewire.files import open_table, replacing, write_table, xlsx_writer
+from tonewire.files.write import without_guard
+
+FORMULAS = [
+    "=1+1",
+    "+A1",
+    "-2+3",
+    "@SUM(A1)",
+    "\t=1",
+    "\r=1",
+    " =1",
+    "\n=1",
+    "＝1",
+    "{=1}",
+    "<r><t>x</t></r>",
+]
+
+
+def written(names, rows, format):
+    file = io.BytesIO()
+    write_table(file, names, rows, format)
+    return file.getvalue()
+
+
+def read_back(content, format):
+    if format == "xlsx":
+        return (
+            CalamineWorkbook.from_filelike(io.BytesIO(content))
+            .get_sheet_by_index(0, load_merged_cells=False)
+            .to_python()
+        )
+    if format == "parquet":
+        table = parquet.read_table(io.BytesIO(content))
+        return [table.column_names, *(list(row.values()) for row in table.to_pylist())]
+    text = io.StringIO(content.decode("utf-8-sig"), newline="")
+    return list(csv.reader(text, delimiter="," if format == "csv" else "\t"))
+
+
+def test_no_csv_cell_starts_a_formula_and_numbers_stay_numbers():
+    rows = read_back(
+        written(["=name"], [[cell] for cell in [*FORMULAS[:9], "-5", -1.5, "a=b"]], "csv"), "csv"
+    )
+    assert [row[0] for row in rows] == ["'" + cell for cell in ["=name", *FORMULAS[:9]]] + [
+        "-5",
+        "-1.5",
+        "a=b",
+    ]
+
+
+def test_another_reader_finds_no_formula_in_a_sheet():
+    book = openpyxl.load_workbook(io.BytesIO(written(["=name"], [[cell] for cell in FORMULAS], "xlsx")))
+    assert [(cell.data_type, cell.value) for [cell] in book.active] == [
+        ("s", t) for t in ["=name", *FORMULAS]
+    ]
+
+
+@pytest.mark.parametrize("format", ["csv", "tsv", "xlsx", "parquet"])
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.lists(st.sampled_from([*'a ,"\r\n\t=-<&é😀\x07', "_x0041_"])).map("".join), min_size=1))
+def test_any_text_comes_back(format, texts):
+    rows = [["row", text] for text in texts]
+    back = read_back(written(["id", "text"], rows, format), format)
+    assert [[first, without_guard(text)] for first, text in back] == [["id", "text"], *rows]
+
+
+def test_a_sheet_keeps_types_and_every_digit():
+    noon = datetime(2026, 3, 4, 12, 30, tzinfo=UTC)
+    cells = [
+        "007",
+        "4.5",
+        "1.50",
+        10**20 + 1,
+        3,
+        True,
+        None,
+        date(2026, 3, 4),
+        noon,
+        ["a"],
+        float("nan"),
+        "x",
+    ]
+    book = openpyxl.load_workbook(io.BytesIO(written(list("abcdefghijkl"), [cells], "xlsx")))
+    assert [cell.value for cell in book.active[2]] == [
+        *["007", 4.5, "1.50", str(10**20 + 1), 3, True, None],
+        *[datetime(2026, 3, 4), noon.replace(tzinfo=None), '["a"]', None, "x"],
+    ]
+
+
+def test_a_sheet_stays_within_excels_limits(monkeypatch):
+    monkeypatch.setattr(xlsx_writer, "SHEET_ROWS", 3)
+    content = written(["text"], [["a"], ["b"], ["😀" * 20_000]], "xlsx")
+    book = openpyxl.load_workbook(io.BytesIO(content))
+    assert [list(sheet.values) for sheet in book] == [
+        [("text",), ("a",), ("b",)],
+        [("text",), ("😀" * 16_383 + "…",)],
+    ]
+    assert zipfile.ZipFile(io.BytesIO(content)).testzip() is None
+
+
+@pytest.mark.parametrize(
+    ("format", "expected"),
+    [
+        ("csv", [['a\r\n"b"', "1", "1", ""], ["", "2.5", "x", "late"]]),
+        ("xlsx", [['a\r\n"b"', 1, 1, ""], ["", 2.5, "x", "late"]]),
+        ("parquet", [['a\r\n"b"', 1.0, "1", None], [None, 2.5, "x", "late"]]),
+    ],
+)
+def test_columns_and_types_may_change_along_the_way(format, expected):
+    file = io.BytesIO()
+    with open_table(file, format) as table:
+        table.write({"text": ['a\r\n"b"'], "stars": [1], "id": [1]})
+        table.write({"more": ["late"], "id": ["x"], "stars": [2.5]})
+    assert read_back(file.getvalue(), format) == [["text", "stars", "id", "more"], *expected]
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "parquet"])
+def test_a_table_with_no_rows_has_its_header(format):
+    assert read_back(written(["id", "text"], [], format), format) == [["id", "text"]]
+
+
+def test_a_failure_leaves_the_earlier_file(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("earlier")
+    with pytest.raises(TonewireError, match="midway"), replacing(path) as file:
+        file.write(b"half")
+        raise TonewireError("midway")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+    with (
+        pytest.raises(TonewireError, match=r"cannot write .*No such file"),
+        replacing(tmp_path / "no" / "a.csv"),
+    ):
+        pass
