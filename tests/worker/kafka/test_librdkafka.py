@@ -6,7 +6,7 @@ from confluent_kafka import KafkaError, KafkaException
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import librdkafka
-from tonewire_worker.kafka.deadline import within
+from tonewire_worker.kafka.port import within
 
 
 def test_a_producer_fenced_while_it_flushes_is_an_outage_and_can_be_closed(monkeypatch):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tonewire_worker.cli.signals import stop_on_signals
+from tonewire_worker.cli import stop_on_signals
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.errors import Fault
 from tonewire_worker.observe.terminal import printable

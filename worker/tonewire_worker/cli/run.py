@@ -1,6 +1,6 @@
 """`tonewire run`."""
 
-from tonewire_worker.cli.signals import stop_on_signals
+from tonewire_worker.cli import stop_on_signals
 from tonewire_worker.config.deployment import WorkerSettings
 
 

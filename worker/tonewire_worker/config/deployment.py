@@ -1,32 +1,61 @@
 """The settings of a deployment, which `run` and the commands that look after it share."""
 
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from tonewire_worker.config.accuracy import LedgerSettings
 from tonewire_worker.config.aspect_options import AspectSettings
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.config.events import EventSettings
-from tonewire_worker.config.options import Flag, ModelSettings, split_commas
-from tonewire_worker.config.topic_names import TopicName, topic_name_from
+from tonewire_worker.config.options import (
+    Flag,
+    ModelSettings,
+    Section,
+    TopicName,
+    parse_duration,
+    split_commas,
+    topic_name_from,
+)
 
 
-def _start(value: object) -> object:
-    if not isinstance(value, str) or value.lower() in ("oldest", "newest"):
-        return value.lower() if isinstance(value, str) else value
+def _parse_moment(value: object) -> object:
+    """
+    >>> _parse_moment("2027-01-31").isoformat()
+    '2027-01-31T00:00:00+00:00'
+    """
+    # TOML has dates and times of its own.
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    with suppress(ValueError, OverflowError):
+        if not text.isdigit() and isinstance(ago := parse_duration(text), timedelta):
+            return datetime.now(UTC) - ago
+    raise ValueError("give a date, a time such as 2027-01-31T09:00Z, or how long ago, such as 7d")
+
+
+def _parse_start(value: object) -> object:
+    if (word := str(value).lower()) in ("oldest", "newest"):
+        return word
     try:
-        return datetime.fromisoformat(value)
+        return _parse_moment(value)
     except ValueError:
         raise ValueError("give oldest, newest, or a time such as 2027-01-31T09:00Z") from None
 
 
-def _in_utc(start: object) -> object:
-    return start.replace(tzinfo=UTC) if isinstance(start, datetime) and start.tzinfo is None else start
+Moment = Annotated[datetime, BeforeValidator(_parse_moment)]
+"""An ISO 8601 date or time, in UTC unless it says otherwise, or a duration, which means that long ago."""
+Start = Literal["oldest", "newest"] | datetime
 
 
 class StreamSettings(LedgerSettings, AspectSettings, ModelSettings, EventSettings, ConnectionSettings):
+    """The topics, the group and the model of a deployment."""
+
+    section = Section.TOPICS
+
     group: Annotated[str, StringConstraints(min_length=1), Flag("NAME")] = "tonewire"
     """The consumer group. Replicas of one deployment share it."""
 
@@ -74,9 +103,11 @@ class StreamSettings(LedgerSettings, AspectSettings, ModelSettings, EventSetting
 
 
 class WorkerSettings(StreamSettings):
-    start_from: Annotated[
-        Literal["oldest", "newest"] | datetime, BeforeValidator(_start), AfterValidator(_in_utc), Flag("WHEN")
-    ] = "oldest"
+    """What only a running replica needs."""
+
+    section = Section.WORKER
+
+    start_from: Annotated[Start, BeforeValidator(_parse_start), Flag("WHEN")] = "oldest"
     """Where a new group starts: oldest, newest, or an ISO 8601 time (UTC unless it says otherwise)."""
 
     until_caught_up: bool = False

@@ -1,16 +1,17 @@
 """Checks the topics to be read, and creates those to be written."""
 
-import difflib
 import logging
 import shlex
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from tonewire.errors import TonewireError
-from tonewire_worker.errors import Denied
+from tonewire_worker.errors import Denied, TopicRefused
 from tonewire_worker.kafka.admin import Admin, Topic
 
 log = logging.getLogger(__name__)
+
+# These settings decide what a topic's records mean. Any other is left out if the cluster refuses it.
+_ESSENTIAL = {"cleanup.policy", "message.timestamp.type"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class TopicPlan:
     name: str
     partition_count: int
     config: Mapping[str, str] = field(default_factory=dict)
+    second_choices: Mapping[str, str] = field(default_factory=dict)
+    """Values to try for those settings of `config` that the cluster refuses."""
 
     def command(self, servers: Sequence[str]) -> str:
         """
@@ -34,19 +37,35 @@ class TopicPlan:
 
 
 def require_input(admin: Admin, name: str) -> Topic:
-    """Looks first, because a consumer would create a mistyped topic and wait on it in silence."""
-    topic = admin.topic(name)
-    if topic is None:
-        close = difflib.get_close_matches(name, admin.topic_names(), n=1, cutoff=0.8)
-        hint = f"Did you mean {close[0]}?" if close else "Check its name, or create it."
-        raise TonewireError(
-            f"there is no topic {name} at {', '.join(admin.settings.bootstrap_servers)}. {hint}"
-        )
-    if topic.rights is not None and "READ" not in topic.rights:
-        raise Denied(
-            f"this login may not read the topic {name}. `tonewire doctor` prints the command to grant it."
-        )
-    return topic
+    return admin.readable_topic(name)
+
+
+def allowed_plan(admin: Admin, plan: TopicPlan) -> tuple[TopicPlan, list[str]]:
+    """The plan without the settings that the cluster refuses, and the broker's reason for each.
+
+    Creates nothing. Raises `Denied` if the topic cannot be created at all.
+    """
+
+    def refusal(config: Mapping[str, str]) -> TopicRefused | None:
+        try:
+            admin.create_topic(plan.name, plan.partition_count, config, dry_run=True)
+        except TopicRefused as refused:
+            return refused
+        return None
+
+    if refusal(plan.config) is None:
+        return plan, []
+    allowed, reasons = {key: value for key, value in plan.config.items() if key in _ESSENTIAL}, []
+    for key in sorted(plan.config.keys() - _ESSENTIAL):
+        choices = [config[key] for config in (plan.config, plan.second_choices) if key in config]
+        for value in choices:
+            if (refused := refusal(allowed | {key: value})) is None:
+                allowed[key] = value
+                break
+            reasons.append(f"{key}={value} ({refused})")
+    if refused := refusal(allowed):
+        raise refused
+    return replace(plan, config=allowed), reasons
 
 
 class Destinations:
@@ -78,7 +97,10 @@ class Destinations:
     def _ensure(self, plan: TopicPlan) -> None:
         topic = self._admin.topic(plan.name)
         if topic is None:
+            plan, refused = allowed_plan(self._admin, plan)
             self._admin.create_topic(plan.name, plan.partition_count, plan.config)
             log.info("Created the topic %s.", plan.name, extra={"every_time": True})
+            for reason in refused:
+                log.warning("The cluster refused %s.", reason, extra={"every_time": True})
         elif topic.rights is not None and "WRITE" not in topic.rights:
             raise Denied(f"this login may not write to the topic {plan.name}")

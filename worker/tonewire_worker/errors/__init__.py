@@ -30,6 +30,10 @@ class Denied(Outage):
     """The cluster refuses this login something. Someone else has to grant it."""
 
 
+class TopicRefused(Denied):
+    """The cluster will not create a topic with these settings, though it may with others."""
+
+
 class Halt(Fault):
     """Going on would do harm, and so would a restart. The loop stops, and the process stays up to say why."""
 

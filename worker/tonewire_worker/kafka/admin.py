@@ -1,5 +1,6 @@
 """Questions and orders for the cluster. kafka-python serves here whichever client moves the records."""
 
+import difflib
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -11,11 +12,12 @@ from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
+from tonewire.errors import TonewireError
 from tonewire_worker.config.connection import ConnectionSettings
-from tonewire_worker.errors import Denied, Outage
+from tonewire_worker.errors import Denied, Outage, TopicRefused
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.deadline import within
 from tonewire_worker.kafka.kafka_python.config import common_config, outages
+from tonewire_worker.kafka.port import within
 from tonewire_worker.kafka.reach import reach
 from tonewire_worker.kafka.records import Offsets, Partition
 
@@ -30,23 +32,44 @@ _REFUSALS = (
     errors.GroupAuthorizationFailedError,
     errors.TransactionalIdAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
+)
+_INVALID_TOPIC = (
     errors.PolicyViolationError,
-    errors.InvalidReplicationFactorError,
     errors.InvalidConfigurationError,
+    errors.InvalidRequestError,
+    errors.InvalidReplicationFactorError,
+    errors.InvalidPartitionsError,
     errors.InvalidTopicError,
 )
 
 
 @dataclass(frozen=True)
 class Topic:
+    """A topic that exists, as the cluster describes it."""
+
     name: str
     partition_count: int
     rights: frozenset[str] | None
     """What this login may do to it (`READ`, `WRITE`, ...), where the broker says."""
+    id: str = ""
+    """Changes when the topic is deleted and made again. Empty before Kafka 2.8."""
 
     @property
     def partitions(self) -> list[Partition]:
         return [Partition(self.name, number) for number in range(self.partition_count)]
+
+
+def _rights(description: Mapping[str, Any]) -> frozenset[str] | None:
+    return frozenset(description.get("authorized_operations") or ()) or None
+
+
+def _explained(code: int, message: str | None, doing: str) -> Exception:
+    """The error for a broker's answer, in the broker's own words."""
+    kind = errors.for_code(code)
+    said = f"{doing}: {kind.__name__}" + (f": {message.rstrip('.')}" if message else "")
+    if issubclass(kind, _INVALID_TOPIC):
+        return TopicRefused(said)
+    return Denied(said) if issubclass(kind, _REFUSALS) else kind(message)
 
 
 def _patiently(call: Callable[[Any], Result], client: Any) -> Result:
@@ -113,8 +136,10 @@ class Admin:
         try:
             with outages(doing):
                 return within(port.CALL_SECONDS, doing, lambda: _patiently(call, client))
+        except Denied:
+            raise
         except Outage as outage:
-            if isinstance(outage.__cause__, _REFUSALS):
+            if isinstance(outage.__cause__, (*_REFUSALS, errors.InvalidTopicError)):
                 raise Denied(f"{doing}: {type(outage.__cause__).__name__}") from outage.__cause__
             # A new client reads the secret's file again, and has nothing cached.
             if client is self._client:
@@ -130,10 +155,24 @@ class Admin:
                 return None
             if found["error_code"]:
                 raise errors.for_code(found["error_code"])
-            rights = found.get("authorized_operations")
-            return Topic(name, len(found["partitions"]), frozenset(rights) if rights else None)
+            return Topic(name, len(found["partitions"]), _rights(found), found.get("topic_id") or "")
 
         return self.ask(f"looking up the topic {name}", describe)
+
+    def readable_topic(self, name: str) -> Topic:
+        """The topic, or an error that says why this login cannot read it."""
+        topic = self.topic(name)
+        if topic is None:
+            close = difflib.get_close_matches(name, self.topic_names(), n=1, cutoff=0.8)
+            hint = f"Did you mean {close[0]}?" if close else "Check its name, or create it."
+            raise TonewireError(
+                f"there is no topic {name} at {', '.join(self.settings.bootstrap_servers)}. {hint}"
+            )
+        if topic.rights is not None and "READ" not in topic.rights:
+            raise Denied(
+                f"this login may not read the topic {name}. `tonewire doctor` prints the command to grant it."
+            )
+        return topic
 
     def topic_names(self) -> list[str]:
         return self.ask("listing topics", lambda client: list(client.list_topics()))
@@ -150,15 +189,29 @@ class Admin:
     def max_record_bytes(self, name: str) -> int:
         return int(self.topic_config(name).get("max.message.bytes", _DEFAULT_MAX_RECORD_BYTES))
 
-    def create_topic(self, name: str, partition_count: int, config: Mapping[str, str]) -> None:
-        """With the cluster's default replication. It is no error if another replica was quicker."""
+    def create_topic(
+        self, name: str, partition_count: int, config: Mapping[str, str], *, dry_run: bool = False
+    ) -> None:
+        """Creates it with the cluster's default replication. It is no error if it exists already."""
+        doing = f"creating the topic {name}"
+        request = {name: {"num_partitions": partition_count, "configs": dict(config)}}
 
         def create(client: Any) -> None:
-            with suppress(errors.TopicAlreadyExistsError):
-                client.create_topics({name: {"num_partitions": partition_count, "configs": dict(config)}})
-            client.wait_for_topics([name])
+            [answer] = client.create_topics(request, validate_only=dry_run, raise_errors=False)["topics"]
+            if answer["error_code"] not in (0, errors.TopicAlreadyExistsError.errno):
+                raise _explained(answer["error_code"], answer.get("error_message"), doing)
+            if not dry_run:
+                client.wait_for_topics([name])
 
-        self.ask(f"creating the topic {name}", create)
+        self.ask(doing, create)
+
+    def set_topic_config(self, name: str, config: Mapping[str, str]) -> None:
+        """Changes these settings of a topic, and leaves its others."""
+        resource = ConfigResource("topic", name, dict(config))
+        doing = f"changing the settings of {name}"
+        answers = self.ask(doing, lambda client: client.alter_configs([resource], raise_on_unknown=False))
+        if (answer := answers["topic"][name]) != "OK":
+            raise Denied(f"{doing}: {answer}")
 
     def offsets(
         self, partitions: Collection[Partition], at: Literal["oldest", "end", "stable"] | int
@@ -191,3 +244,24 @@ class Admin:
             return not failures
 
         return self.ask(f"setting the offsets of the group {group}", alter)
+
+    def group_rights(self, group: str) -> frozenset[str] | None:
+        """What this login may do to the group. Kafka says so only for a group that exists."""
+        self.group_offsets(group)
+        return _rights(self._describe_group(group))
+
+    def has_members(self, group: str) -> bool:
+        return bool(self._describe_group(group)["members"])
+
+    def _describe_group(self, group: str) -> dict[str, Any]:
+        found = self.ask(f"describing the group {group}", lambda client: client.describe_groups([group]))
+        return dict(found[group])
+
+    def look_up_transactional_id(self, transactional_id: str) -> None:
+        """Raises `Denied` if this login may not see the id, and `Outage` if the broker does not say."""
+
+        def describe(client: Any) -> None:
+            with suppress(errors.TransactionalIdNotFoundError):
+                client.describe_transactions([transactional_id])
+
+        self.ask("asking about transactions", describe)

@@ -1,8 +1,11 @@
 """What the worker needs of a Kafka client. Every method raises `Outage` when Kafka fails it, and in time."""
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple, Protocol
+import threading
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future, wait
+from typing import NamedTuple, Protocol, TypeVar
 
+from tonewire_worker.errors import Outage
 from tonewire_worker.kafka.records import Header, Offsets, Outgoing, Partition, Record
 
 # A dead replica's partitions move on after the session time-out, and its open transaction holds back every
@@ -95,3 +98,22 @@ class Client(Protocol):
 def without_nulls(headers: Sequence[Header]) -> list[tuple[str, bytes]]:
     """kafka-python cannot write a null header value, so both clients write an empty one."""
     return [(name, value or b"") for name, value in headers]
+
+
+Result = TypeVar("Result")
+
+
+def within(seconds: float, doing: str, call: Callable[[], Result]) -> Result:
+    """The call's result. Past the limit the call is abandoned, and the caller must close its client."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:  # noqa: BLE001 - raised again below, on the caller's thread
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name=doing, daemon=True).start()
+    if not wait([outcome], seconds).done:
+        raise Outage(f"{doing}: no answer from Kafka in {seconds:g} s")
+    return outcome.result()

@@ -13,8 +13,8 @@ from kafka.structs import MemberState, TopicPartition
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.deadline import within
 from tonewire_worker.kafka.kafka_python.config import CALL_MS, common_config, native, outages
+from tonewire_worker.kafka.port import within
 from tonewire_worker.kafka.records import Offsets, Partition
 
 _JOIN_SECONDS = 4.0

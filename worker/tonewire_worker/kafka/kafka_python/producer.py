@@ -12,9 +12,9 @@ from kafka.partitioner import DefaultPartitioner
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.deadline import within
 from tonewire_worker.kafka.kafka_python.config import CALL_MS, common_config, native, outages
 from tonewire_worker.kafka.partitioning import partitions_of
+from tonewire_worker.kafka.port import within
 from tonewire_worker.kafka.records import Offsets, Outgoing, Sends
 
 _GARBAGE_OBJECTS = 5_000

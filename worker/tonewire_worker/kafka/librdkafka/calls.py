@@ -12,7 +12,7 @@ from confluent_kafka import (
 
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.deadline import Result, within
+from tonewire_worker.kafka.port import Result, within
 from tonewire_worker.kafka.records import Offsets
 
 

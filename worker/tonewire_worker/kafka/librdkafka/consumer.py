@@ -17,14 +17,10 @@ from confluent_kafka import (
 
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Outage
-from tonewire_worker.events.columns import each
 from tonewire_worker.kafka import port
 from tonewire_worker.kafka.librdkafka.calls import Calls, describe, native, outages
 from tonewire_worker.kafka.librdkafka.config import common_config
 from tonewire_worker.kafka.records import Offsets, Partition, Records
-
-# A header's name is not UTF-8. Kafka forbids that, and no client could write it again.
-_BAD_HEADER = (UnicodeDecodeError, SystemError)
 
 
 def _runs(messages: list[Any]) -> Iterator[tuple[Partition, Records]]:
@@ -39,13 +35,24 @@ def _runs(messages: list[Any]) -> Iterator[tuple[Partition, Records]]:
             start += len(run)
 
 
+def _headers(messages: list[Any]) -> list[Any]:
+    """None for a message with a header name that is not UTF-8, which confluent-kafka cannot give."""
+    headers: list[Any] = []
+    # Each message is asked only once: after that error, a second answer holds a null pointer.
+    rest = map(Message.headers, messages)
+    while len(headers) < len(messages):
+        try:
+            headers.extend(rest)
+        except (UnicodeDecodeError, SystemError):
+            headers.append(None)
+    return headers
+
+
 def _records(source: Partition, messages: list[Any]) -> Records:
-    # Ask each message once: after that error, a second answer holds a null pointer.
-    headers: list[Any] = each(Message.headers, messages, _BAD_HEADER)
     offsets: list[Any] = list(map(Message.offset, messages))
     timestamps = list(map(itemgetter(1), map(Message.timestamp, messages)))
     keys, values = list(map(Message.key, messages)), list(map(Message.value, messages))
-    return Records([source] * len(messages), offsets, timestamps, keys, values, headers)
+    return Records([source] * len(messages), offsets, timestamps, keys, values, _headers(messages))
 
 
 class Reader:
