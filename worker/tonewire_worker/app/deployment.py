@@ -15,7 +15,13 @@ from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.ledger_topic import LedgerDestinations, LedgerPlan, plan_ledger, prepare_ledger
 from tonewire_worker.delivery.relay import Handler, Relay, Result
-from tonewire_worker.delivery.topics import Destinations, TopicPlan, require_input
+from tonewire_worker.delivery.topics import (
+    Destinations,
+    TopicPlan,
+    plan_dead_letters,
+    plan_output,
+    require_input,
+)
 from tonewire_worker.errors import Denied
 from tonewire_worker.events.review import ReviewReader
 from tonewire_worker.kafka.admin import Admin, Topic
@@ -28,9 +34,6 @@ from tonewire_worker.streams.reviews import ReviewHandler
 from tonewire_worker.streams.shadow import Shadow
 
 log = logging.getLogger(__name__)
-
-# What a label or a dead letter's headers may add to a record that is already at its topic's limit.
-_HEADROOM_BYTES = 64 << 10
 
 
 @dataclass
@@ -45,20 +48,13 @@ class Deployment:
     def inputs(self) -> list[Topic]:
         return [require_input(self.admin, name) for name in dict.fromkeys(self.settings.input_topic)]
 
-    @cached_property
-    def _size_config(self) -> dict[str, str]:
-        largest = max(self.admin.max_record_bytes(topic.name) for topic in self.inputs)
-        return {"max.message.bytes": str(min(largest + _HEADROOM_BYTES, 2**31 - 1))}
-
     @property
     def output_plan(self) -> TopicPlan:
-        partitions = max(topic.partition_count for topic in self.inputs)
-        return TopicPlan(self.settings.output, partitions, self._size_config)
+        return plan_output(self.admin, self.settings.output, self.inputs)
 
     @property
     def dead_letter_plan(self) -> TopicPlan:
-        # A dead letter is the only copy that is sure to outlive its source, so it waits for a person.
-        return TopicPlan(self.settings.dead_letters, 1, self._size_config | {"retention.ms": "-1"})
+        return plan_dead_letters(self.admin, self.settings.dead_letters, self.inputs)
 
     @cached_property
     def ledger(self) -> LedgerPlan | None:
@@ -132,6 +128,8 @@ class Deployment:
             consumer = self.client.subscribe(group, names, unhurried=stream == "feedback")
             return consumer if ends is None else BoundedConsumer(consumer, ends)
 
+        if self.settings.delivery == "exactly-once":
+            self.admin.require_fencing()
         intake = Intake(subscribe, group, self.admin, metrics)
         courier = Courier(self.client, group, self.settings.delivery, destinations.prepare)
         courier.connect()

@@ -5,9 +5,6 @@ import math
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from kafka.admin import ConfigResource
 
 from tonewire.errors import TonewireError
 from tonewire_worker.config.accuracy import PARTITIONS
@@ -105,15 +102,14 @@ class LedgerDestinations(Destinations):
 
 
 def _raise_retention(admin: Admin, name: str, needed: dict[str, str]) -> None:
-    def alter(client: Any) -> str:
-        resource = ConfigResource("topic", name, needed)
-        return str(client.alter_configs([resource], raise_on_unknown=False)["topic"][name])
-
-    if admin.ask(f"changing the retention of {name}", alter) != "OK":
+    try:
+        admin.set_topic_config(name, needed)
+    except Denied as refusal:
         raise Denied(
-            f"the ledger {name} keeps its records too briefly for these settings, and this login may not "
-            f"change that. Have someone with the right run:\n  {retention_command(admin, name, needed)}"
-        )
+            f"the ledger {name} keeps its records too briefly for these settings, and the cluster refuses "
+            f"to change that ({refusal}). Have someone with the right run:\n"
+            f"  {retention_command(admin, name, needed)}"
+        ) from refusal
     log.info("Set %s on the topic %s.", _pairs(needed), name)
 
 

@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 # These settings decide what a topic's records mean. Any other is left out if the cluster refuses it.
 _ESSENTIAL = {"cleanup.policy", "message.timestamp.type"}
+# What a label or a dead letter's headers may add to a record that is already at its topic's limit.
+_HEADROOM_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,36 @@ class TopicPlan:
         for key, value in self.config.items():
             words += ["--config", f"{key}={value}"]
         return shlex.join(words)
+
+
+def plan_output(admin: Admin, name: str, inputs: Sequence[Topic]) -> TopicPlan:
+    """A topic that keeps each label for as long as the inputs keep its review."""
+    configs = [admin.topic_config(topic.name) for topic in inputs]
+    kept = {}
+    for key in ("retention.ms", "retention.bytes"):
+        if limits := [int(config[key]) for config in configs if key in config]:
+            kept[key] = "-1" if min(limits) < 0 else str(max(limits))
+    policies = [config.get("cleanup.policy") for config in configs]
+    if len(inputs) == 1 and policies[0]:
+        kept["cleanup.policy"] = policies[0]
+    elif "compact" in policies:
+        # Two inputs may use one key for different reviews, so compacting their labels could lose some.
+        kept |= {"retention.ms": "-1", "retention.bytes": "-1"}
+    return _with_headroom(admin, name, max(topic.partition_count for topic in inputs), kept, inputs)
+
+
+def plan_dead_letters(admin: Admin, name: str, inputs: Sequence[Topic]) -> TopicPlan:
+    """A topic that is kept for ever, since a dead letter has to outlive its source and wait for a person."""
+    return _with_headroom(admin, name, 1, {"cleanup.policy": "delete", "retention.ms": "-1"}, inputs)
+
+
+def _with_headroom(
+    admin: Admin, name: str, partition_count: int, config: dict[str, str], inputs: Sequence[Topic]
+) -> TopicPlan:
+    largest = max(admin.max_record_bytes(topic.name) for topic in inputs)
+    config = config | {"max.message.bytes": str(min(largest + _HEADROOM_BYTES, 2**31 - 1))}
+    # The input's own limit may be the most that the cluster allows.
+    return TopicPlan(name, partition_count, config, {"max.message.bytes": str(largest)})
 
 
 def require_input(admin: Admin, name: str) -> Topic:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
 
-from kafka import KafkaAdminClient, errors
+from kafka import errors
 from kafka.admin import ConfigResource
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
@@ -16,9 +16,9 @@ from tonewire.errors import TonewireError
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Denied, Outage, TopicRefused
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.kafka_python.config import common_config, outages
+from tonewire_worker.kafka.kafka_python.config import outages
 from tonewire_worker.kafka.port import within
-from tonewire_worker.kafka.reach import reach
+from tonewire_worker.kafka.probe import connect_admin, diagnose
 from tonewire_worker.kafka.records import Offsets, Partition
 
 Result = TypeVar("Result")
@@ -109,15 +109,7 @@ class Admin:
                 within(port.CLOSE_SECONDS, "closing", client.close)
 
     def _connect(self) -> Any:
-        config = common_config(self.settings)
-        reach(self.settings, config)
-        try:
-            return KafkaAdminClient(**config)
-        except (errors.KafkaError, OSError) as error:
-            servers = ", ".join(self.settings.bootstrap_servers)
-            raise Outage(
-                f"no Kafka broker answers at {servers}. Check --bootstrap-servers, and that Kafka is running."
-            ) from error
+        return connect_admin(self.settings)
 
     def ask(self, doing: str, call: Callable[[Any], Result]) -> Result:
         """Runs `call` on kafka-python's admin client. A stale client is replaced, for a second try."""
@@ -144,6 +136,8 @@ class Admin:
             # A new client reads the secret's file again, and has nothing cached.
             if client is self._client:
                 self.close()
+            if not isinstance(outage.__cause__, errors.BrokerResponseError):
+                diagnose(self.settings)
             raise
 
     def topic(self, name: str) -> Topic | None:
@@ -187,7 +181,8 @@ class Admin:
         return {key: entry["value"] for key, entry in found.get("topic", {}).get(name, {}).items()}
 
     def max_record_bytes(self, name: str) -> int:
-        return int(self.topic_config(name).get("max.message.bytes", _DEFAULT_MAX_RECORD_BYTES))
+        limit = int(self.topic_config(name).get("max.message.bytes", _DEFAULT_MAX_RECORD_BYTES))
+        return min(limit, self.settings.max_record_bytes)
 
     def create_topic(
         self, name: str, partition_count: int, config: Mapping[str, str], *, dry_run: bool = False
@@ -257,7 +252,7 @@ class Admin:
         found = self.ask(f"describing the group {group}", lambda client: client.describe_groups([group]))
         return dict(found[group])
 
-    def look_up_transactional_id(self, transactional_id: str) -> None:
+    def describe_transaction(self, transactional_id: str) -> None:
         """Raises `Denied` if this login may not see the id, and `Outage` if the broker does not say."""
 
         def describe(client: Any) -> None:
@@ -265,3 +260,13 @@ class Admin:
                 client.describe_transactions([transactional_id])
 
         self.ask("asking about transactions", describe)
+
+    def require_fencing(self) -> None:
+        """Exactly-once needs the broker to refuse the offsets of a replica that has lost its partitions."""
+        versions = self.ask("asking for the broker's version", lambda client: client.api_versions())
+        # Both clients silently drop the member and its generation from older versions of this request.
+        if max((top for key, (_, top) in versions.items() if key.name == "TxnOffsetCommit"), default=0) < 3:
+            raise TonewireError(
+                "exactly-once needs the transactions of Kafka 2.5 or later, which this broker lacks. "
+                "Upgrade it, or use --delivery at-least-once."
+            )
