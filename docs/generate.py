@@ -1,6 +1,5 @@
 """Writes settings.md and schemas/ from the pydantic models. Run it as `python docs/generate.py`."""
 
-import inspect
 import json
 import re
 from collections import defaultdict
@@ -9,27 +8,21 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from tonewire_worker.cli import SUMMARIES
-from tonewire_worker.cli.flags import choices, default_text, is_secret, spelling
-from tonewire_worker.cli.sources import command_module
+from tonewire_worker.cli.settings import (
+    choices,
+    command_module,
+    default_text,
+    is_secret,
+    section_of,
+    spelling,
+)
+from tonewire_worker.config.options import Section
 from tonewire_worker.events.feedback import FeedbackEvent
 from tonewire_worker.events.labelled import LabelledEvent
 from tonewire_worker.events.review import ReviewEvent
 
 DOCS = Path(__file__).parent
 EVENTS = {"review": ReviewEvent, "feedback": FeedbackEvent, "labelled": LabelledEvent}
-# By module and class. Any other is headed by its class's name, or its command's.
-HEADINGS = {
-    "tonewire_worker.config.deployment.StreamSettings": "Topics and delivery",
-    "tonewire_worker.config.deployment.WorkerSettings": "The running worker",
-    "tonewire_worker.config.events.ReviewSettings": "Review events",
-    "tonewire_worker.config.events.FeedbackSettings": "Feedback events",
-    "tonewire_worker.config.events.RegistrySettings": "Schema registry",
-    "tonewire_worker.config.accuracy.LedgerSettings": "Rolling accuracy",
-    "tonewire_worker.cli.file_options.TextFileSettings": "Files of reviews",
-    "tonewire_worker.cli.file_options.FileSettings": "Labels and ratings in files",
-    "tonewire_worker.dev.demo.options._Stream": "The sample stream",
-    "tonewire_worker.config.aspect_options.AspectSettings": "Aspects",
-}
 INTRODUCTION = """\
 # Settings
 
@@ -43,16 +36,10 @@ Each setting is a flag, a variable and a key in a TOML file, which rank in that 
 | variable | `TONEWIRE_INPUT_TOPIC=reviews` |
 | file, named by `--config` or `TONEWIRE_CONFIG` | `input_topic = "reviews"` |
 
-One file or environment can serve every command. A list is written with commas, or by repeating its flag.
+One file or environment can serve every command, and a key means the same in each command that has it.
+A list is written with commas, or by repeating its flag.
 `--no-` turns a switch off. A secret has no flag, and is listed by its variable. A misspelt name is refused.
 """
-
-
-def _heading(owner: type) -> str:
-    if owner.__module__.startswith("tonewire_worker.cli."):
-        return f"`tonewire {owner.__module__.rpartition('.')[2]}`"
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", owner.__name__.removesuffix("Settings")).capitalize()
-    return HEADINGS.get(f"{owner.__module__}.{owner.__name__}", words)
 
 
 def _row(name: str, field) -> str:
@@ -70,19 +57,23 @@ def _row(name: str, field) -> str:
 
 
 def settings_page() -> str:
-    rows, commands = defaultdict(dict), defaultdict(dict)
+    # Each heading's rows, and for each row the commands that have it. The commands' own settings come last.
+    tables = {section.value: defaultdict(list) for section in Section}
     for command in SUMMARIES:
         settings = command_module(command).Settings
         for name, field in settings.model_fields.items():
-            owner = next(base for base in settings.__mro__ if name in inspect.get_annotations(base))
-            rows[_heading(owner)][name] = _row(name, field)
-            commands[_heading(owner)][f"`{command}`"] = None
-    sections = [INTRODUCTION]
-    for heading, table in rows.items():
-        used = "" if heading.startswith("`") else f"For {', '.join(commands[heading])}.\n\n"
-        lines = ["| setting | default | meaning |", "|---|---|---|", *table.values()]
-        sections.append(f"## {heading}\n\n{used}" + "\n".join(lines) + "\n")
-    return "\n".join(sections)
+            heading = section_of(settings, name) or f"`tonewire {command}`"
+            tables.setdefault(heading, defaultdict(list))[_row(name, field)].append(f"`{command}`")
+    parts = [INTRODUCTION]
+    for heading, table in tables.items():
+        rows_by_commands = defaultdict(list)
+        for row, commands in table.items():
+            rows_by_commands[", ".join(commands)].append(row)
+        parts += [f"## {heading}\n"] if table else []
+        for commands, rows in rows_by_commands.items():
+            parts += [] if heading.startswith("`") else [f"For {commands}:\n"]
+            parts.append("\n".join(["| setting | default | meaning |", "|---|---|---|", *rows, ""]))
+    return "\n".join(parts)
 
 
 def pages() -> dict[Path, str]:

@@ -12,45 +12,52 @@ concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
   cancel-in-progress: true
 
+env:
+  # The runners have no GPU, and PyTorch's default build brings gigabytes of CUDA.
+  UV_TORCH_BACKEND: cpu
+
 jobs:
-  checks:
-    name: Lint, types and tests, with Kafka on Java
+  tests:
+    name: ${{ matrix.name }}
     runs-on: ubuntu-24.04
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - name: Lint, types and tests, with Kafka on Java
+            python: "3.11"
+            runtime: java
+            make: lint test
+          - name: The integration tests, with Kafka in Docker
+            python: "3.13"
+            runtime: docker
+            make: test ARGS=tests/integration
+          - name: The tests, on the lowest version of every dependency
+            python: "3.11"
+            runtime: java
+            make: lowest
     env:
-      TEST_KAFKA_RUNTIME: java
+      TEST_KAFKA_RUNTIME: ${{ matrix.runtime }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
+      # The tests that configure or kill brokers of their own use Java in every job.
       - uses: actions/setup-java@v5
         with:
           distribution: temurin
           java-version: "17"
       - uses: actions/cache@v4
         with:
-          path: ~/.cache/tonewire
-          key: kafka-jars-${{ hashFiles('worker/tonewire_worker/dev/broker/jars.py', 'worker/tonewire_worker/dev/broker/node.py') }}
-      - run: bash .ci/run
-
-  testcontainers:
-    name: Broker and demo, with Kafka in Docker
-    runs-on: ubuntu-24.04
-    timeout-minutes: 20
-    env:
-      TEST_KAFKA_RUNTIME: docker
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.13"
-      - run: python -m pip install ".[dev]"
-      - run: python -m pytest tests/integration/test_broker.py tests/integration/test_demo.py
+          path: |
+            ~/.cache/tonewire
+            ~/.cache/huggingface
+          key: downloads-${{ matrix.runtime }}-${{ hashFiles('worker/tonewire_worker/dev/broker/*.py') }}
+      - run: bash .ci/run ${{ matrix.make }}
       - name: No container is left behind
         run: test -z "$(docker ps --all --quiet --filter name=tonewire-kafka-)"
 
@@ -65,18 +72,19 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: python -m pip install --constraint requirements.lock ".[dev]"
+      - run: make install
       - run: docker compose up --build --detach
-      - run: python -m tests.deploy.check_stack 2
+      - run: .venv/bin/python -m tests.deploy.check_stack 2
       - run: docker compose up --detach --scale worker=4
-      - run: python -m tests.deploy.check_stack 4
+      - run: .venv/bin/python -m tests.deploy.check_stack 4
       - name: The worker is not root, and has compiled nothing
-        run: |
-          docker compose exec -T worker sh -ec 'test "$(id -u)" != 0; diff -r /opt/tonewire/compiled "$NUMBA_CACHE_DIR"'
+        run: >-
+          docker compose exec -T worker sh -ec
+          'test "$(id -u)" != 0; diff -r "/opt/tonewire/compiled/$(cpus | head -n 1)" "$NUMBA_CACHE_DIR"'
       - name: The rules pass their tests on the stack's own Prometheus
         run: >-
           docker compose exec -T --workdir /etc/prometheus/rules prometheus
-          promtool test rules accuracy.test.yml alerts.test.yml
+          sh -c 'promtool test rules *.test.yml'
       - if: failure()
         run: docker compose logs --tail 200
       - if: always()

@@ -2,9 +2,10 @@
 FROM python:3.13.11-slim-trixie AS base
 
 FROM base AS build
+ARG EXTRAS=avro,aws,desk,fast,protobuf
 WORKDIR /src
 COPY . .
-RUN --mount=type=cache,target=/root/.cache/pip sh deploy/image/install.sh /opt/tonewire
+RUN --mount=type=cache,target=/root/.cache/pip sh deploy/image/install.sh /opt/tonewire "$EXTRAS"
 
 FROM base
 COPY --from=build /opt/tonewire /opt/tonewire

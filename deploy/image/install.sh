@@ -1,13 +1,11 @@
 #!/bin/sh
-# Installs the worker into the folder $1, with its kernels compiled. Run it at the root of a checkout.
+# Installs the worker into the folder $1 with the extras $2, and compiles its kernels. Run it at a checkout's root.
 set -eu
-prefix=$1
+prefix=$1 extras=$2
 
 python -m venv --without-pip "$prefix"
-pip() { python -m pip --python "$prefix/bin/python" --quiet --disable-pip-version-check "$@"; }
-pip install --constraint requirements.lock ".[fast,avro]"
-# The image trains no model and starts no broker.
-pip uninstall --yes scikit-learn scipy joblib cloudpickle narwhals threadpoolctl testcontainers docker wrapt
+python -m pip --python "$prefix/bin/python" --quiet --disable-pip-version-check \
+  install --constraint requirements.lock ".[$extras]"
 rm -rf "$prefix"/lib/*/site-packages/numba/tests "$prefix"/lib/*/site-packages/numpy/*/tests
 
 # Numba keys its cache by the CPU. Code for a whole kind of CPU is found again on any machine of that kind.

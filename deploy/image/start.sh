@@ -1,12 +1,6 @@
 #!/bin/sh
 # The image's entry point.
 set -eu
-case ${1-} in
-  train | learn | demo | broker)
-    echo "tonewire: the image leaves out what \`$1\` needs. Run it from a pip install." >&2
-    exit 2
-    ;;
-esac
 bin=$(dirname "$0")
 for cpu in $("$bin/cpus"); do
   if [ -d "$bin/../compiled/$cpu" ]; then break; fi

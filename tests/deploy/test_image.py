@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 from tests.deploy.files import DEPLOY, output_of
@@ -17,8 +16,3 @@ print(len(kernels), *(kernel.__name__ for kernel in kernels if not kernel.signat
 def test_the_warm_up_reaches_every_kernel_that_the_worker_imports():
     count, *cold = output_of(sys.executable, "-c", COLD_KERNELS, DEPLOY / "image" / "warm.py").split()
     assert int(count) > 5 and not cold
-
-
-def test_a_command_that_the_image_cannot_run_says_so():
-    done = subprocess.run(["sh", DEPLOY / "image" / "start.sh", "train"], capture_output=True, text=True)
-    assert done.returncode == 2 and "leaves out what `train` needs" in done.stderr

@@ -26,8 +26,15 @@ IMAGE_VARIABLES = dict(re.findall(r"^ENV (\w+)=([^$\n]+)$", DOCKERFILE, re.MULTI
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("image") / "tonewire"
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = os.environ | IMAGE_VARIABLES | {"PATH": path}
-    output_of("sh", DEPLOY / "image" / "install.sh", folder, cwd=ROOT, env=variables)
+    variables = os.environ | IMAGE_VARIABLES | {"PATH": path, "PYTHONPATH": ""}
+    output_of(
+        "sh",
+        DEPLOY / "image" / "install.sh",
+        folder,
+        re.search("ARG EXTRAS=(.*)", DOCKERFILE)[1],
+        cwd=ROOT,
+        env=variables,
+    )
     return folder
 
 
@@ -35,6 +42,13 @@ def prefix(tmp_path_factory):
 def test_every_command_can_be_imported_without_the_solvers(prefix, command):
     assert not list(prefix.glob("lib/*/site-packages/scipy"))
     assert command in output_of(prefix / "bin" / "tonewire", command, "--help")
+
+
+def test_training_names_the_extra_that_the_image_lacks(prefix, tmp_path):
+    (tmp_path / "reviews.csv").write_text("text,label\n" + "I love it,positive\nAwful,negative\n" * 20)
+    command = [prefix / "bin" / "tonewire", "train", tmp_path / "reviews.csv", "--output", tmp_path / "m"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and "needs the `train` extra" in done.stderr
 
 
 @pytest.mark.parametrize("command", ["label", "evaluate"])
@@ -74,6 +88,8 @@ def test_the_stack_runs_and_compiles_nothing(prefix, kafka, client, tmp_path):  
             wait_until(lambda metric=metric: worker.wait_ready().metric(metric), metric)
         assert worker.stop() == 0
         assert "[cache] data saved" not in worker.log
+        fastest = output_of(prefix / "bin" / "cpus").split()[0]
+        assert not output_of("diff", "-r", prefix / "compiled" / fastest, tmp_path / "worker")
         assert (
             worker.log.count("[cache] data loaded") == len(list(prefix.glob("compiled/generic/*/*.nbc"))) > 0
         )

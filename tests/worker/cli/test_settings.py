@@ -1,12 +1,18 @@
+import inspect
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from tonewire_worker.cli import SUMMARIES
 from tonewire_worker.cli.main import main
-from tonewire_worker.cli.sources import read_settings
+from tonewire_worker.cli.settings import command_module, read_settings, spelling
+
+SETTINGS = {command: command_module(command).Settings for command in SUMMARIES}
 
 
 def test_a_flag_outranks_a_variable_which_outranks_the_file(tmp_path, monkeypatch):
@@ -57,6 +63,49 @@ def test_bad_settings_get_one_line_and_exit_2(arguments, variables, message, tmp
     assert message in line
 
 
+def test_values_reach_the_command_as_they_were_typed():
+    assert read_settings("explain", ["null"]).text == "null"
+    assert read_settings("evaluate", ["a, b.csv", "--json", "[c].csv"]).files == ["a, b.csv", "[c].csv"]
+    assert read_settings("run", ["--bootstrap-servers", "[::1]"]).bootstrap_servers == ("[::1]",)
+
+
+def test_a_file_saved_with_a_byte_order_mark_is_read(tmp_path):
+    (tmp_path / "notepad.toml").write_text('group = "shop"\r\n', encoding="utf-8-sig")
+    assert read_settings("run", ["--config", str(tmp_path / "notepad.toml")]).group == "shop"
+
+
+def test_every_released_setting_keeps_its_key_and_its_flag():
+    lines = Path(__file__).with_name("released-settings.txt").read_text().splitlines()[1:]
+    released = {(c, key, flag) for key, flag, *commands in map(str.split, lines) for c in commands}
+    today = {
+        (c, key, spelling(key, field)) for c in SETTINGS for key, field in SETTINGS[c].model_fields.items()
+    }
+    assert not released - today
+
+
+def test_commands_share_a_key_only_by_sharing_its_definition():
+    """One file serves every command, so a key that two of them defined apart could mean two things."""
+    homes = defaultdict(set)
+    for settings in SETTINGS.values():
+        for key in settings.model_fields:
+            homes[key].add(next(base for base in settings.__mro__ if key in inspect.get_annotations(base)))
+    # These two only say what to print and which labelled files to read, each in its command's own words.
+    assert {key for key in homes if len(homes[key]) > 1} <= {"as_json", "files"}
+
+
+def test_the_help_of_run_opens_with_topics_and_fields_and_ends_with_tls_and_oauth(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "--help"])
+    text = capsys.readouterr().out
+    groups = {
+        heading: re.findall(r"(?m)^  (--[\w-]+)", body)
+        for heading, body in re.findall(r"(?m)^(\S.*):\n((?: .*\n)+)", text)
+    }
+    general, topics, fields, *_, tls, oauth = groups.values()
+    assert general == ["--config"] and "--input-topic" in topics and "--text-field" in fields
+    assert "--ssl-ca-file" in tls and "--oauth-token-url" in oauth
+
+
 def test_help_imports_nothing_heavy():
     script = f"""
 import contextlib, sys
@@ -64,7 +113,7 @@ from tonewire_worker.cli.main import main
 for arguments in [[], *([command] for command in {list(SUMMARIES)})]:
     with contextlib.suppress(SystemExit):
         main([*arguments, "--help"])
-print(sorted({{"numba", "numpy", "sklearn", "kafka", "confluent_kafka"}} & sys.modules.keys()))
+print(sorted({{"numba", "numpy", "sklearn", "kafka", "confluent_kafka", "flask"}} & sys.modules.keys()))
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert output.count("usage: tonewire") == len(SUMMARIES) + 1

@@ -13,7 +13,7 @@ from tests.support.replica import CLIENTS
 from tests.support.secured import jwt
 from tests.support.web import serving
 from tonewire.errors import TonewireError
-from tonewire_worker.cli.sources import read_settings
+from tonewire_worker.cli.settings import read_settings
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Misconfigured, Outage
 from tonewire_worker.kafka import make_client

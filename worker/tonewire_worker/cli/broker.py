@@ -14,7 +14,7 @@ class RuntimeSettings(CommandSettings):
     """For the commands that start a Kafka of their own."""
 
     runtime: Runtime = "auto"
-    """What runs Kafka. `auto` takes Docker (with the `broker` extra) if it answers, or else Java and Maven."""
+    """What runs Kafka. `auto` tries Docker, which needs the `broker` extra, and then Java with Maven."""
 
 
 class Settings(RuntimeSettings):

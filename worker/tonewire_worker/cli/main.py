@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = _parser().parse_args(arguments[:1] or ["--help"]).command
 
-    from tonewire_worker.cli.sources import command_module, flag_for, read_settings
+    from tonewire_worker.cli.settings import command_module, flag_for, read_settings
 
     try:
         code: int = command_module(name).main(read_settings(name, arguments[1:]))
@@ -52,6 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = error.describe(partial(flag_for, name)) if isinstance(error, TonewireError) else str(error)
         print(f"tonewire {name}: {printable(message, keep_lines=True)}", file=sys.stderr)
         return EXIT_BAD_INPUT if isinstance(error, TonewireError) else EXIT_FAULT
+    except MemoryError:
+        print(f"tonewire {name}: out of memory: the input is too large for this machine.", file=sys.stderr)
+        return EXIT_FAULT
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     except BrokenPipeError:

@@ -21,15 +21,15 @@ class Section(StrEnum):
     """The headings of `--help` and of the settings reference, in their order."""
 
     TOPICS = "Topics and delivery"
-    REVIEWS = "Review events"
     FILES = "Files of reviews"
+    REVIEWS = "A review's fields"
     MODEL = "Model and aspects"
     TRAINING = "Training"
     SAMPLES = "The sample stream"
+    CLUSTER = "Cluster"
     FEEDBACK = "Feedback events"
     ACCURACY = "Rolling accuracy"
     WORKER = "The running worker"
-    CLUSTER = "Cluster"
     REGISTRY = "Schema registry"
     LOGIN = "Login"
     TLS = "TLS"
@@ -52,7 +52,7 @@ class CommandSettings(BaseSettings):
     )
 
     section: ClassVar[Section | None] = None
-    """The heading for the fields that this very class declares. With none, they are the command's own."""
+    """The heading for this class's fields, unless a base class has given them one."""
 
 
 @dataclass(frozen=True)
