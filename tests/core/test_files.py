@@ -2,15 +2,28 @@ import csv
 import gzip
 import io
 import json
+import random
 import tracemalloc
+from decimal import Decimal
 
+import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from tests.support.workbooks import write_workbook
 from tonewire.errors import TonewireError
-from tonewire.files import Columns, read_batches, read_labelled, read_reviews, stream
+from tonewire.files import (
+    Columns,
+    json_records,
+    read_batches,
+    read_labelled,
+    read_labels,
+    read_reviews,
+    stream,
+    write_table,
+)
 
 ROWS = [{"id": "1", "text": "Très bien, merci", "rating": 5}, {"id": "2", "text": "Late", "rating": 1}]
 CLEAN = 'id,text,rating\n1,"Très bien, merci",5\n2,Late,1\n'
@@ -73,7 +86,7 @@ def test_a_spreadsheet_with_a_cover_sheet_a_title_and_margins(tmp_path):
 
 def test_two_sheets_of_reviews_are_a_doubt(tmp_path):
     path = write_workbook(tmp_path / "book.xlsx", May=[["text"], ["Fine"]], June=[["text"], ["Poor"]])
-    with pytest.raises(TonewireError, match=r"'May', 'June'. Choose with --sheet"):
+    with pytest.raises(TonewireError, match=r"'May', 'June'. Choose with `sheet`"):
         texts(path)
     assert texts(path, sheet="june") == ["Poor"]
 
@@ -109,26 +122,67 @@ def test_half_an_emoji_is_replaced(save):
     assert texts(save("cut.jsonl", '{"text": "Nice \\ud83d"}\n')) == ["Nice \ufffd"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
-def test_another_encoding_needs_its_flag(save, encoding):
-    path = save("export.csv", CLEAN.encode(encoding))
-    with pytest.raises(TonewireError, match=r"line \d is not UTF-8.*--encoding"):
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-8"])
+@pytest.mark.parametrize("name", ["clean.csv", "lines.jsonl", "wrapped.json"])
+def test_a_byte_order_mark_names_the_encoding(save, name, encoding):
+    path = save(name, ("\ufeff" + SAME_REVIEWS[name]).encode(encoding))
+    assert fields(path) == fields(path, encoding="cp1252") == EXPECTED
+
+
+def test_an_encoding_with_no_mark_has_to_be_named(save):
+    path = save("export.csv", CLEAN.encode("cp1252"))
+    with pytest.raises(TonewireError, match=r"line 2 is not UTF-8.*`encoding`"):
         fields(path)
-    assert fields(path, encoding=encoding) == EXPECTED
+    assert fields(path, encoding="cp1252") == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", [None, "cp1252", "latin-1"])
+@pytest.mark.parametrize(
+    ("start", "kind"),
+    [(b"%PDF-1.7", "a PDF"), (b"\x89PNG", "an image"), (b"\0\0\0\x18ftyp", "a binary"), (b"x", "a binary")],
+)
+def test_a_binary_file_is_refused_as_such_whatever_the_encoding(save, start, kind, encoding):
+    with pytest.raises(TonewireError, match=f"it is {kind}.*The formats are"):
+        texts(save("reviews.txt", start + random.Random(0).randbytes(2000)), encoding=encoding)
+
+
+@pytest.mark.parametrize("format", ["parquet", "xlsx", "csv", "tsv"])
+def test_a_table_that_we_wrote_is_read_under_any_name(save, format):
+    file = io.BytesIO()
+    write_table(file, list(ROWS[0]), EXPECTED, format)
+    assert fields(save("download", file.getvalue())) == EXPECTED
+    assert fields(save("download.gz", gzip.compress(file.getvalue()))) == EXPECTED
+
+
+def test_parquet_may_be_nested(tmp_path):
+    reviews = [{"body": row["text"].encode(), "stars": Decimal(row["rating"])} for row in ROWS]
+    parquet.write_table(pyarrow.table({"id": ["1", "2"], "review": reviews}), tmp_path / "a.parquet")
+    assert fields(tmp_path / "a.parquet") == EXPECTED
+
+
+def test_ids_and_labels_need_no_text(save):
+    path = save("sheet.csv", "Corrections\nReview ID;Label\n007;Positive\n'-Mx;neg\n12345678901234567890;\n")
+    assert read_labels(path) == [
+        ("line 3", "007", "positive"),
+        ("line 4", "-Mx", "neg"),
+        ("line 5", "12345678901234567890", None),
+    ]
+    with pytest.raises(TonewireError, match="no column looks like the review's label"):
+        read_labels(save("ids.csv", "id,note\n1,fine\n"))
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "text,comment\na,b\n", "'text' or 'comment'. Choose with --text-column"),
-        ("a.csv", "text,text\na,b\n", "Choose with --text-column"),
-        ("a.csv", "Export\nwho;said\nAl;Fine\n", "--text-column. The columns are: 'who', 'said'"),
-        ("a.jsonl", '{"who": 1, "said": "x"}\n', "--text-column. The columns are: 'who', 'said'"),
+        ("a.csv", "text,comment\na,b\n", "'text', 'comment'. .* Choose with `text_column`"),
+        ("a.csv", "text,text\na,b\n", "Choose with `text_column`"),
+        ("a.csv", "Export\nwho;said\nAl;Fine\n", "The columns are: 'who', 'said'. .*`text_column`"),
+        ("a.jsonl", '{"who": 1, "said": "x"}\n', "The columns are: 'who', 'said'. .*`text_column`"),
         ("a.csv", "text,stars\nFine,4\nGood, cheap,5\n", "line 3 cannot be read: it has 3 cells"),
         ("a.csv", "text,stars\nFine,8\n", "line 2: the rating 8 is beyond .* `rating_scale`"),
         ("a.csv", "text,stars\nFine,good\n", "line 2: the rating is not a number. It reads 'good'"),
-        ("a.csv", "text,who\nFine,Al\n", "--label-column or --rating-column. The columns are: 'text', 'who'"),
-        ("a.csv", "Fine\nPoor\nGood\nLate\ncomment\nSlow\n", "add --format lines"),
+        ("a.csv", "text,who\nFine,Al\n", "'text', 'who'. .*`label_column` or `rating_column`"),
+        ("a.csv", "Fine\nPoor\nGood\nLate\ncomment\nSlow\n", "set `file_format` to lines"),
         ("unnamed", "said,stars\nFine,4\n", "The columns are: 'said', 'stars'"),
         ("a.csv", "text,stars\n", "no reviews"),
         ("a.jsonl", JSON_LINES + '{"text": "cut', "line 3 cannot be read: it is not valid JSON"),
@@ -137,6 +191,9 @@ def test_another_encoding_needs_its_flag(save, encoding):
         ("a.json", json.dumps(ROWS)[:-1], "cut short"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
         ("a.xlsx", b"PK\x03\x04 and no more", "not a spreadsheet"),
+        ("a.parquet", b"PAR1\x15 and no more", "not a Parquet file"),
+        ("a.csv", "text,stars\n,5\n ,4\n", "no review has any text"),
+        ("a.jsonl", '{"stars": 5}\n', "no column looks like the review's text"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
@@ -146,7 +203,8 @@ def test_a_bad_file_is_named_with_its_cause(save, name, content, message):
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.txt", ""), ("a.json", '["'), ("a.csv", "text\n")])
-def test_an_endless_record_is_refused(save, name, start):
+def test_an_endless_record_is_refused(save, name, start, monkeypatch):
+    monkeypatch.setattr(json_records, "MAX_VALUE_BYTES", 16 << 20)
     with pytest.raises(TonewireError, match="limit of 16 MiB"):
         texts(save(name, start + "x" * (17 << 20)))
 
@@ -190,7 +248,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(written=st.lists(st.text('a ,;"\\\r\n\t\0[]{}é😀\u2028'), min_size=1), chunk=st.integers(1, 40))
+@given(written=st.lists(st.text('a ,;"\\\r\n\t[]{}é😀\u2028'), min_size=1), chunk=st.integers(1, 40))
 def test_any_text_survives_wherever_the_reads_fall(tmp_path_factory, name, written, chunk):
     path = tmp_path_factory.getbasetemp() / name
     rows = [{"id": index, "text": text} for index, text in enumerate(written)]

@@ -44,3 +44,17 @@ def write_workbook(path, **sheets):
         for name, rows in sheets.items():
             book.writestr(f"xl/worksheets/{name}.xml", _sheet(rows))
     return path
+
+
+def write_sheet(path, rows, shared_strings):
+    """A workbook of one sheet, whose rows are given as XML."""
+    write_workbook(path, Sheet=[])
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    strings = "".join(f"<si><t>{escape(text)}</t></si>" for text in shared_strings)
+    parts["xl/sharedStrings.xml"] = f'<sst xmlns="{_MAIN}">{strings}</sst>'
+    parts["xl/worksheets/Sheet.xml"] = f'<worksheet xmlns="{_MAIN}"><sheetData>{rows}</sheetData></worksheet>'
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+    return path

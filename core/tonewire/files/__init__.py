@@ -1,9 +1,10 @@
 """Reads reviews from files as people have them, finds a review's fields, and writes tables."""
 
-from tonewire.files.columns import Columns, Format
+from tonewire.files.columns import Columns, FieldFinder, Format
 from tonewire.files.fields import (
     NO_FIELD,
     Row,
+    as_text,
     is_blank,
     join_text,
     join_texts,
@@ -13,15 +14,19 @@ from tonewire.files.fields import (
     values_at,
 )
 from tonewire.files.guess import Role, Sample, are_distinct, are_ratings, guess_scale, name_rank, plain_name
-from tonewire.files.labelled import LabelledReviews, read_labelled
+from tonewire.files.labelled import LabelledReviews, LabelRow, read_labelled, read_labels
 from tonewire.files.reviews import Review, ReviewBatch, read_batches, read_reviews
+from tonewire.files.rows import UNREADABLE
 from tonewire.files.stream import display_name
 from tonewire.files.write import TableFormat, TableWriter, open_table, replacing, table_format, write_table
 
 __all__ = [
     "NO_FIELD",
+    "UNREADABLE",
     "Columns",
+    "FieldFinder",
     "Format",
+    "LabelRow",
     "LabelledReviews",
     "Review",
     "ReviewBatch",
@@ -32,6 +37,7 @@ __all__ = [
     "TableWriter",
     "are_distinct",
     "are_ratings",
+    "as_text",
     "display_name",
     "guess_scale",
     "is_blank",
@@ -44,6 +50,7 @@ __all__ = [
     "plain_name",
     "read_batches",
     "read_labelled",
+    "read_labels",
     "read_reviews",
     "replacing",
     "table_format",

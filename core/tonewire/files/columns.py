@@ -1,44 +1,42 @@
-"""Finds which column holds a review's text, title, id, label and rating."""
+"""Which of a file's columns hold the text, title, id, label, rating and time: as told, or as guessed."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Literal, get_args
+from itertools import chain, compress, repeat
+from typing import Any, Literal
 
 from tonewire.errors import TonewireError
+from tonewire.files.fields import (
+    NO_FIELD,
+    Row,
+    as_text,
+    join_text,
+    join_texts,
+    listing,
+    values_at,
+)
+from tonewire.files.guess import ROLES, Role, Sample, name_rank, plain_name
 from tonewire.labels import DEFAULT_SCALE
 
-Format = Literal["csv", "tsv", "jsonl", "json", "lines", "xlsx"]
-Role = Literal["text", "title", "id", "label", "rating"]
-ROLES: tuple[Role, ...] = get_args(Role)
+Format = Literal["csv", "tsv", "jsonl", "json", "lines", "xlsx", "parquet"]
+NO_COLUMN = NO_FIELD
 
-NO_COLUMN = "none"
-"""Given as a column's name, it turns off the search for that column."""
+NAMES_THE_TEXT = 10
+"""What a header scores for naming the text. Each field that it names scores 1 more."""
 
-_USUAL: dict[Role, str] = {
-    "text": "text|reviews?|content|body|comments?",
-    "title": "title|headline",
-    "id": "id",
-    "label": "label|sentiment|sentimentlabel",
-    "rating": "ratings?|score|stars?|starrating",
-}
-# Tried only where no usual name is there.
-_RARER: dict[Role, str] = {
-    "text": "feedback|sentence|message|tweet",
-    "label": "polarity|class",
-    "rating": "overall|overallrating|rate",
-}
-_LISTED = 40
-_LONGEST_NAME = 200
+_SAMPLE_ROWS = 100
+_MOST_WATCHED_FIELDS = 1000
 
 
 @dataclass(frozen=True)
 class Columns:
-    """How to read a file. Whatever is left out is recognised from the file itself."""
+    """How to read a file. Whatever is left out is recognised from the file itself.
 
-    text: str | None = None
+    A column is given by its name or its path. `none` says that there is no such column.
+    """
+
+    text: str | Sequence[str] | None = None
+    """Several are joined, a line each."""
     title: str | None = None
     id: str | None = None
     label: str | None = None
@@ -46,75 +44,206 @@ class Columns:
     rating_scale: float = DEFAULT_SCALE
     label_map: Mapping[str, str] = field(default_factory=dict, hash=False)
     format: Format | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
+    """By default UTF-8, or what the file's byte-order mark says."""
     sheet: str | None = None
+    time: str | None = None
+    required: tuple[Role, ...] = ("text",)
+    """What the file must have, even if no column is named for it."""
+    optional: tuple[Role, ...] = ()
+    """What the file may lack, even though a column is named for it."""
+    unwrap: Callable[[Row], Row | None] | None = None
+    """Takes each row out of an envelope. It gives None to skip the row, or raises `TonewireError`."""
 
-    def named(self, role: Role) -> str | None:
-        name: str | None = getattr(self, role)
-        return name
+    def named(self, role: Role) -> list[str]:
+        names: str | Sequence[str] | None = getattr(self, role)
+        return [names] if isinstance(names, str) else list(names or ())
 
     def candidates(self, role: Role, names: Sequence[str]) -> list[str]:
-        """The names that fit the role best. More than one is a doubt."""
-        if (wanted := self.named(role)) is not None:
-            if wanted in names:
-                return [wanted]
-            return [] if wanted == NO_COLUMN else [name for name in names if _plain(name) == _plain(wanted)]
-        taken = {_plain(name) for name in map(self.named, ROLES) if name}
-        free = [name for name in names if len(name) <= _LONGEST_NAME and _plain(name) not in taken]
-        for pattern in _patterns(role):
-            if found := [name for name in free if pattern.fullmatch(_plain(name))]:
-                return found
-        return []
-
-    def find(self, role: Role, names: Sequence[str]) -> str | None:
-        """
-        >>> Columns().find("text", ["Review ID", "Review Text", "Stars"])
-        'Review Text'
-        """
-        found = self.candidates(role, names)
-        if len(found) > 1:
-            raise TonewireError(
-                f"the {role} could be in {' or '.join(map(repr, found))}. Choose with --{role}-column. "
-                f"The columns are: {listing(names)}."
-            )
-        return found[0] if found else None
+        return Sample([dict.fromkeys(names)]).candidates(role)
 
     def header_score(self, cells: Sequence[str]) -> int:
-        """How many roles a row names. A row that does not name the text is no header."""
-        if not self.candidates("text", cells):
-            return 0
-        return sum(bool(self.candidates(role, cells)) for role in ROLES)
+        """How much a line of cells looks like a header."""
+        roles = [role for role in ROLES if role != "time" and self._is_named_in(role, cells)]
+        return len(roles) + (NAMES_THE_TEXT if "text" in roles else 0)
 
-    def missing(self, role: Role, names: Iterable[str]) -> TonewireError:
-        wanted = self.named(role)
+    def _is_named_in(self, role: Role, cells: Sequence[str]) -> bool:
+        if wanted := self.named(role):
+            return any(matching(name, cells) for name in wanted)
+        names = (part for cell in cells for part in (cell, *([] if " " in cell else cell.split(".", 9)[1:])))
+        # `no` and `key` are rare names for an id, and common values in a row of data.
+        ranks = (0, 1) if role == "id" else (0, 1, 2)
+        return any(name_rank(role, name[:200]) in ranks for name in names)
+
+    def missing(self, role: Role, names: Iterable[str], wanted: str = "") -> TonewireError:
+        wanted = wanted or next(iter(self.named(role)), "")
         problem = f"there is no column {wanted!r}" if wanted else f"no column looks like the review's {role}"
-        return TonewireError(f"{problem}. Name one with --{role}-column. The columns are: {listing(names)}.")
+        return TonewireError(
+            f"{problem}. The columns are: {listing(names)}.", hint=f"Name one with {{{role}_column}}."
+        )
 
 
-def listing(names: Iterable[str]) -> str:
-    shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names]
-    rest = f" and {len(shown) - _LISTED} more" if len(shown) > _LISTED else ""
-    return (", ".join(shown[:_LISTED]) or "none") + rest
+def matching(wanted: str, names: Sequence[str]) -> list[str]:
+    """The columns that a user means: by the exact name, by a loose one, or by several with commas between.
 
-
-@lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
+    >>> matching("review text", ["Review_Text"]), matching("pros,cons", ["Cons", "Pros"])
+    (['Review_Text'], ['Pros', 'Cons'])
     """
-    >>> _plain(" Star_Rating (1-5)")
-    'starrating'
+    if wanted in names:
+        return [wanted]
+    if loose := [name for name in names if plain_name(name[:200]) == plain_name(wanted)]:
+        return loose[:1]
+    parts = [matching(part.strip(), names) for part in wanted.split(",")] if "," in wanted else []
+    return list(chain.from_iterable(parts)) if all(parts) else []
+
+
+class FieldFinder:
+    r"""Picks the fields out of one file's rows, which need not all have the same ones.
+
+    >>> finder = FieldFinder()
+    >>> finder.texts([{"stars": 5}, {"data": {"headline": "Good", "body": "Fits well"}}])
+    ['', 'Good\nFits well']
+    >>> finder.describe(["text", "title", "id"])
+    "text 'data.body', title 'data.headline', no id"
     """
-    folded = unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).casefold()
-    return re.sub(r"\([^()]*\)\s*$|[\W_]", "", folded) or folded
+
+    def __init__(self, columns: Columns = Columns()) -> None:
+        self.columns = columns
+        self.sample = Sample([])
+        self.paths: dict[Role, list[str]] = {role: [] for role in ROLES}
+        self._rivals: dict[Role, list[str]] = {}
+        self._absent: dict[Role, str] = {}
+        self._seen: set[tuple[str, str]] = set()
+        """The object and the name of each field that has had a value."""
+        self._watched = {""}
+
+    def learn(self, rows: Sequence[Row], unreadable: Collection[int] = ()) -> None:
+        """Looks at the first rows, and after that only at rows that bring a new field."""
+        if unreadable:
+            rows = [row for index, row in enumerate(rows) if index not in unreadable]
+        telling = [] if self.sample.rows else list(rows[:_SAMPLE_ROWS])
+        while telling := telling or self._rows_with_new_fields(rows):
+            self.sample = Sample([*self.sample.rows, *telling, *self._rows_with_new_fields(rows)])
+            for role in ROLES:
+                self._choose(role)
+            self._watched.update(path.rpartition(".")[0] for path in self.paths["text"])
+            telling = []
+
+    def _rows_with_new_fields(self, rows: Sequence[Row]) -> list[Row]:
+        found: dict[int, Row] = {}
+        for parent in sorted(self._watched):
+            objects = rows
+            if parent:
+                objects = [each if isinstance(each, dict) else {} for each in values_at(rows, parent)]
+            for name in sorted(set().union(*objects))[:_MOST_WATCHED_FIELDS]:
+                if (parent, name) in self._seen or len(self._seen) >= _MOST_WATCHED_FIELDS:
+                    continue
+                if row := next(compress(rows, map(dict.get, objects, repeat(name))), None):
+                    self._seen.add((parent, name))
+                    found[id(row)] = row
+        sampled = set(map(id, self.sample.rows or rows[:_SAMPLE_ROWS]))
+        return [row for identity, row in found.items() if identity not in sampled]
+
+    def _choose(self, role: Role) -> None:
+        sample = self.sample
+        if wanted := self.columns.named(role):
+            found = {name: self._named_paths(name) for name in wanted if name != NO_FIELD}
+            self.paths[role] = list(dict.fromkeys(chain.from_iterable(found.values())))
+            self._absent[role] = next((name for name, paths in found.items() if not paths), "")
+            return
+        beside = next(iter(self.paths["text"]), "")
+        taken = {
+            path for other in ROLES for name in self.columns.named(other) for path in self._named_paths(name)
+        }
+        taken.update(self.paths["text"] if role != "text" else ())
+        # A column that has been read stays in use, unless it was only guessed from its values.
+        paths = [path for path in self.paths[role] if sample.values.get(path) and sample.is_named(role, path)]
+        best = [] if paths else sample.candidates(role, beside, taken)
+        if best and not sample.is_named(role, best[0]) and self.paths[role]:
+            return
+        paths = paths or best[:1]
+        while (
+            paths
+            and (more := sample.alternatives(role, paths, beside, taken))
+            and sample.is_named(role, more[0])
+        ):
+            paths.append(more[0])
+        if best:
+            self._rivals[role] = best if set(best) - set(paths) and role != "time" else []
+        self.paths[role] = paths
+
+    def _named_paths(self, name: str) -> list[str]:
+        if name == NO_FIELD:
+            return []
+        return [name] if self.sample.at(name) else matching(name, list(self.sample.values))
+
+    def missing(self) -> TonewireError | None:
+        """The error for the first column that is needed, and that no row has had so far."""
+        for role in ROLES:
+            is_absent = self._absent.get(role) and role not in self.columns.optional
+            if is_absent or (role in self.columns.required and not self.paths[role]):
+                return self.columns.missing(role, self.sample.values, self._absent.get(role, ""))
+        return None
+
+    def describe(self, roles: Iterable[Role]) -> str:
+        """The columns in use, for a person to check."""
+        return ", ".join(
+            f"{role} {' + '.join(listing([path]) for path in self.paths[role])}"
+            if self.paths[role]
+            else f"no {role}"
+            for role in roles
+        )
+
+    def values(self, role: Role, rows: Sequence[Row]) -> list[Any]:
+        """Each row's value, or None. `learn` has seen the rows."""
+        first, *others = self._columns_of(role, rows) or [[None] * len(rows)]
+        for other in others:
+            first = [theirs if ours is None else ours for ours, theirs in zip(first, other, strict=True)]
+        return first
+
+    def _columns_of(self, role: Role, rows: Sequence[Row]) -> list[list[Any]]:
+        if rivals := self._rivals.get(role):
+            raise TonewireError(
+                f"the {role} could be in {listing(rivals)}. The columns are: {listing(self.sample.values)}.",
+                hint=f"Choose with {{{role}_column}}"
+                + (", or repeat it to join several." if role == "text" else "."),
+            )
+        return [values_at(rows, path) for path in self.paths[role]]
+
+    def texts(self, rows: Sequence[Row], problems: dict[int, str] | None = None) -> list[str]:
+        """What a model is to read of each row. `problems` is told of the rows whose text is an object."""
+        self.learn(rows, problems or ())
+        bodies = self._columns_of("text", rows)
+        parts = [_strings(column) for column in (*self._columns_of("title", rows), *bodies)]
+        if len(parts) <= 1:
+            texts = parts[0] if parts else [""] * len(rows)
+        else:
+            texts = join_texts(*parts) if len(parts) == 2 else list(map(join_text, *parts))
+        if problems is not None:
+            for index in _only_objects(bodies):
+                problems[index] = "its text is a list or an object; name a field in it, as OUTER.INNER"
+        return texts
 
 
-@lru_cache
-def _patterns(role: Role) -> list[re.Pattern[str]]:
-    usual = _USUAL[role]
-    if role == "id":
-        tiers = ["id", "reviews?id"]
-    elif role == "title":
-        # Beside `review_title`, a plain `title` is the product's.
-        tiers = [f"reviews?(?:{usual})", usual]
-    else:
-        tiers = [f"(?:reviews?)?(?:{usual})", f"(?:customer|user|verified|your)?(?:{usual}|{_RARER[role]})"]
-    return [re.compile(tier) for tier in tiers]
+def _only_objects(columns: list[list[Any]]) -> list[int]:
+    """The rows that have no text in any of the columns, but an object or a list of them."""
+    if all({dict, list}.isdisjoint(map(type, column)) for column in columns):
+        return []
+    return [
+        index
+        for index, values in enumerate(zip(*columns, strict=True))
+        if any(values) and not any(map(_string, values))
+    ]
+
+
+def _strings(values: list[Any]) -> list[str]:
+    if set(map(type, values)) == {str}:
+        return values
+    return [value if type(value) is str else _string(value) for value in values]
+
+
+def _string(value: Any) -> str:
+    """A list of strings is the paragraphs of one text."""
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        return "\n".join(value)
+    return "" if isinstance(value, dict | list) else as_text(value)

@@ -6,9 +6,16 @@ from contextlib import suppress
 from itertools import chain
 
 from tonewire.files.columns import Columns
-from tonewire.files.records import Records, unreadable
+from tonewire.files.rows import (
+    HEADER_SEARCH_ROWS,
+    UNREADABLE,
+    Rows,
+    filled,
+    find_header,
+    name_cells,
+    no_header,
+)
 from tonewire.files.stream import MAX_RECORD_BYTES, text_lines
-from tonewire.files.tables import HEADER_SEARCH_ROWS, filled, find_header, name_cells, no_header
 
 SEPARATORS = ",\t;|"
 
@@ -41,7 +48,7 @@ def locate_header(lines: list[str], columns: Columns) -> tuple[str, list[str], i
     return found
 
 
-def read_delimited(chunks: Iterable[bytes], columns: Columns) -> Iterator[Records]:
+def read_delimited(chunks: Iterable[bytes], columns: Columns) -> Iterator[Rows]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     batches = (lines for _, lines in text_lines(chunks))
     head: list[str] = []
@@ -72,20 +79,20 @@ class _Parser:
         self._lines: list[str] = []
         self._retry_at = 0
 
-    def feed(self, lines: list[str], *, final: bool = False) -> Records:
+    def feed(self, lines: list[str], *, final: bool = False) -> Rows:
         self._lines += lines
         if len(self._lines) < self._retry_at and not final:
-            return Records([], [])
+            return Rows([], [])
         rows, starts, broken = self._parse(final)
         if len(self._header) == 1:
             # With one column nobody thinks of quoting a comma.
             rows = [[self._separator.join(row)] for row in rows]
-        records = name_cells(self._header, rows, starts)
-        for index, number in enumerate(records.numbers if broken else ()):
+        named = name_cells(self._header, rows, starts)
+        for index, number in enumerate(named.numbers if broken else ()):
             if number in broken:
-                records.problems[index] = "its quotes do not pair up"
-                records.rows[index] = unreadable(broken[number])
-        return records
+                named.problems[index] = "its quotes do not pair up"
+                named.rows[index] = {UNREADABLE: broken[number]}
+        return named
 
     def _parse(self, final: bool) -> tuple[list[list[str]], list[int], dict[int, str]]:
         lines, first = self._lines, self._first_line

@@ -3,6 +3,7 @@
 A path is names with dots between them, and a number for a place in a list: `reviews.0.body`.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
@@ -81,6 +82,25 @@ def listing(names: Iterable[str]) -> str:
     shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names]
     rest = f" and {len(shown) - _MOST_LISTED} more" if len(shown) > _MOST_LISTED else ""
     return (", ".join(shown[:_MOST_LISTED]) or "none") + rest
+
+
+def as_text(value: Any) -> str:
+    """Any value as text that UTF-8 can hold. A list, an object and a truth value are written as JSON.
+
+    >>> [as_text(value) for value in (None, 4.5, True, ["é"], "half an emoji: \\ud83d")]
+    ['', '4.5', 'true', '["é"]', 'half an emoji: �']
+    """
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, list | dict | tuple):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    if not isinstance(value, str):
+        return "" if value is None or value != value else str(value)
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return value
 
 
 def is_blank(text: str | None) -> bool:

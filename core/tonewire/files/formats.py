@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import PurePath
 
-from tonewire.files.columns import ROLES, Columns, Format
+from tonewire.errors import TonewireError
+from tonewire.files.columns import NAMES_THE_TEXT, Columns, Format
 from tonewire.files.delimited import SEPARATORS, locate_header, read_delimited
-from tonewire.files.json_records import is_one_review, read_json, read_json_lines
-from tonewire.files.records import PLAIN_TEXT, Records
-from tonewire.files.stream import CHUNK_BYTES, StrPath, as_utf8, not_utf8, opened, text_lines
-from tonewire.files.tables import HEADER_SEARCH_ROWS
+from tonewire.files.json_records import parse_object, read_json, read_json_lines
+from tonewire.files.json_wrappers import Unwrapper
+from tonewire.files.rows import HEADER_SEARCH_ROWS, PLAIN_TEXT, Rows
+from tonewire.files.stream import CHUNK_BYTES, StrPath, as_utf8, opened, seekable, text_lines
 
 _BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
@@ -21,24 +22,44 @@ _BY_SUFFIX: dict[str, Format] = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
 }
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = re.compile(rb"PAR1[\0-\x1f]")
+# Files that people take for their reviews, by how they start.
+_OTHER_KINDS = {
+    rb"%PDF-\d": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"Obj\x01": "an Avro file",
+    rb"ARROW1\0": "an Arrow file",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\0 ]": "an archive",
+}
+# A tenth of random bytes are among these, and text has next to none.
+_CONTROL_BYTES = bytes({*range(32)} - {*b"\t\n\v\f\r\x1a\x1b\x1c\x1d\x1e\x1f"})
+_FORMATS_READ = "The formats are CSV, TSV, JSON, JSON Lines, xlsx, Parquet and plain lines, gzipped or not."
 _JSON_DOCUMENT = re.compile(r'\[\s*(?:\{\s*(?:"|$)|"|\]\s*$|$)|\{\s*$')
 _JSON_OBJECT = re.compile(r'\{\s*"')
 
 
-def read_records(path: StrPath, columns: Columns) -> Iterator[Records]:
+def read_rows(path: StrPath, columns: Columns) -> Iterator[Rows]:
     with opened(path) as raw:
         start = next(raw, b"")
-        chunks: Iterator[bytes] = chain([start], raw)
-        if columns.format == "xlsx" or start.startswith(_WORKBOOK_MAGIC):
+        if columns.format == "parquet" or _PARQUET.match(start):
+            from tonewire.files.parquet import read_parquet
+
+            with seekable(path, chain([start], raw)) as file:
+                yield from read_parquet(file)
+            return
+        if columns.format == "xlsx" or start.startswith(_WORKBOOK):
             from tonewire.files.workbook import read_workbook
 
-            yield from read_workbook(chunks, columns)
+            with seekable(path, chain([start], raw)) as file:
+                yield from read_workbook(file, columns)
             return
-        chunks = as_utf8(chunks, columns.encoding)
-        head = _through_first_line(chunks).removeprefix(codecs.BOM_UTF8)
-        if head.count(0) * 3 > len(head):
-            raise not_utf8("line 1")
+        for pattern, kind in _OTHER_KINDS.items():
+            if re.match(pattern, start):
+                raise TonewireError(f"it is {kind}. {_FORMATS_READ}")
+        chunks = as_utf8(start, raw, columns.encoding)
+        head = _start_of_text(start, chunks)
         chunks = chain([head], chunks)
         match columns.format or _recognise(path, head, columns):
             case "jsonl":
@@ -51,13 +72,26 @@ def read_records(path: StrPath, columns: Columns) -> Iterator[Records]:
                 yield from read_delimited(chunks, columns)
 
 
-def _through_first_line(chunks: Iterator[bytes]) -> bytes:
+def _start_of_text(start: bytes, chunks: Iterator[bytes]) -> bytes:
+    """At least the first line. Refuses a binary file, which some encodings would turn into junk."""
     head = b""
-    for chunk in chunks:
-        head += chunk
-        if b"\n" in head.lstrip() or len(head) >= CHUNK_BYTES:
-            break
-    return head
+    try:
+        for chunk in chunks:
+            head += chunk
+            if b"\n" in head.lstrip() or len(head) >= CHUNK_BYTES:
+                break
+    except TonewireError:
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or not _is_binary(start):
+            raise
+        head = start
+    if _is_binary(head):
+        raise TonewireError(f"it is a binary file, not text. {_FORMATS_READ}")
+    return head.removeprefix(codecs.BOM_UTF8)
+
+
+def _is_binary(head: bytes) -> bool:
+    controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
+    return controls > max(3, len(head) // 25)
 
 
 def _recognise(path: StrPath, head: bytes, columns: Columns) -> Format:
@@ -70,7 +104,13 @@ def _recognise(path: StrPath, head: bytes, columns: Columns) -> Format:
     first = lines[0].strip() if lines else ""
     if _JSON_DOCUMENT.match(first):
         return "json"
-    if named == "jsonl" or is_one_review(first, columns):
+    if parse_object(first) is not None:
+        # Each line may be a page of reviews, or a product with its own.
+        objects = [row for row in map(parse_object, lines) if row is not None]
+        is_document = len(objects) == 1 and named != "jsonl"
+        return "jsonl" if Unwrapper(columns).reviews(objects, is_document=is_document) == objects else "json"
+    # One long line may be a whole page too.
+    if named == "jsonl" and (len(lines) > 1 or len(head) < CHUNK_BYTES):
         return "jsonl"
     if named or _JSON_OBJECT.match(first):
         return "json"
@@ -80,16 +120,15 @@ def _recognise(path: StrPath, head: bytes, columns: Columns) -> Format:
 def _starts_as_table(lines: list[str], columns: Columns) -> bool:
     """A plain review may hold the word "comment", so one usual name counts only on a terse first line."""
     header = locate_header(lines, columns)
-    if header and columns.header_score(header[1]) > 1:
+    if header and columns.header_score(header[1]) % NAMES_THE_TEXT > 1:
         return True
     first = lines[0] if lines else ""
     cells = [cell.strip('"\r\n') for cell in re.split(f"[{SEPARATORS}]", first)]
     is_prose = any(cell.startswith(" ") or len(cell.split()) > 4 for cell in cells)
-    roles = ROLES if len(cells) > 1 else ROLES[:1]
-    return not is_prose and any(columns.candidates(role, cells) for role in roles)
+    return not is_prose and columns.header_score(cells) > (0 if len(cells) > 1 else NAMES_THE_TEXT)
 
 
-def _read_plain_lines(chunks: Iterable[bytes]) -> Iterator[Records]:
+def _read_plain_lines(chunks: Iterable[bytes]) -> Iterator[Rows]:
     for first, lines in text_lines(chunks):
         numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
-        yield Records([{PLAIN_TEXT: lines[number - first].rstrip("\r\n")} for number in numbers], numbers)
+        yield Rows([{PLAIN_TEXT: lines[number - first].rstrip("\r\n")} for number in numbers], numbers)

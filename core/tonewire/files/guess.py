@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
-from statistics import fmean
 from typing import Any, Literal, get_args
 
 from tonewire.files.fields import LONGEST_PATH, Row, leaves, value_at, values_at
@@ -36,7 +35,8 @@ _NAMES: dict[Role, list[str]] = {
     ],
     "id": [f"{_REVIEW}id", "id", f"{_REVIEW}?(?:uuid|guid|ref|key|no|number)|(?:comment|feedback)id"],
     "label": [
-        f"{_REVIEW}?(?:label|sentiment|sentimentlabel|humanlabel)",
+        "humanlabel",
+        f"{_REVIEW}?(?:label|sentiment|sentimentlabel)",
         f"{_WRITER}?(?:polarity|class|sentiment)",
     ],
     "rating": [
@@ -117,6 +117,10 @@ class Sample:
                 values = self.values.setdefault(path, [])
                 if value not in (None, "", []):
                     values.append(value)
+        # A field that is null in some rows and an object in others is known by the fields inside it.
+        for parent in {path.rpartition(".")[0] for path in self.values}:
+            if parent and self.values.get(parent) == []:
+                del self.values[parent]
 
     def at(self, path: str) -> list[Any]:
         """The values at any path, objects included, without the empty ones."""
@@ -137,19 +141,31 @@ class Sample:
         }
         best = min(ranks.values(), default=None)
         found = [path for path, rank in ranks.items() if rank == best]
-        if role == "text" and not found:
+        if role == "text" and (best is None or best[0]):
             prose = [path for path in self.of_type(str, list) if path not in taken and self._is_prose(path)]
-            found = [path for path in prose if name_rank("title", self._split(path)[1]) is None] or prose
+            found = (
+                [path for path in prose if name_rank("title", self._split(path)[1]) is None] or prose or found
+            )
         return sorted(found, key=lambda path: -self._size(role, path))
 
-    def other_texts(self, texts: Collection[str], taken: Collection[str] = ()) -> list[str]:
-        """The candidates for the text in those rows that have no field at any of the paths `texts`."""
-        with_text: list[Row] = []
-        without: list[Row] = []
+    def alternatives(
+        self, role: Role, paths: Collection[str], beside: str = "", taken: Collection[str] = ()
+    ) -> list[str]:
+        """The candidates in those rows that have none of `paths`, as when a field was renamed one day."""
+        having: list[Row] = []
+        lacking: list[Row] = []
         for row in self.rows:
-            has_text = any(path in texts for path, _ in leaves(row, first_items=True))
-            (with_text if has_text else without).append(row)
-        return Sample(without).candidates("text", taken={*taken, *Sample(with_text).values})
+            has_one = any(path in paths for path, _ in leaves(row, first_items=True))
+            (having if has_one else lacking).append(row)
+        return Sample(lacking).candidates(role, beside, {*taken, *Sample(having).values}) if lacking else []
+
+    def other_texts(self, texts: Collection[str], taken: Collection[str] = ()) -> list[str]:
+        """The `alternatives` for the text."""
+        return self.alternatives("text", texts, taken=taken)
+
+    def is_named(self, role: Role, path: str) -> bool:
+        """Whether the path's name says that role, and not only its values."""
+        return path in self.values and self._rank(role, path, "") is not None
 
     def _rank(self, role: Role, path: str, home: str) -> tuple[int, ...] | None:
         """Lower is better. None rules the path out."""
@@ -171,7 +187,10 @@ class Sample:
             case "title":
                 is_text = all(isinstance(value, str | list) for value in values) or not parent
                 # Above the review stands the product, whose title and id repeat.
-                fits = is_text and (not distance or (is_near and are_distinct(values)))
+                is_beside_review = re.fullmatch(_REVIEW, plain_name(home.rpartition(".")[2]))
+                fits = is_text and (
+                    not distance or (is_near and not is_beside_review and are_distinct(values))
+                )
             case "id":
                 fits = (not distance and rank < 2) or are_distinct(values)
             case "label":
@@ -215,8 +234,9 @@ class Sample:
         parent, _, name = path.rpartition(".")
         if _describes_another(parent) or _OTHER_PROSE.search(plain_name(name)):
             return False
-        values = self.values[path]
-        return fmean(map(_count_words, values)) >= _PROSE_WORDS and not are_ratings(values)
+        # Most answers to "What did you dislike?" may be "Nothing".
+        long = [value for value in self.values[path] if _count_words(value) >= _PROSE_WORDS]
+        return 5 * len(long) >= len(self.values[path]) and not are_ratings(long)
 
     def _size(self, role: Role, path: str) -> int:
         return sum(map(_count_words, self.values[path])) if role == "text" else len(self.values[path])

@@ -11,24 +11,30 @@ import orjson
 
 from tonewire.errors import TonewireError
 from tonewire.files.columns import Columns
-from tonewire.files.records import PLAIN_TEXT, Records, unreadable
-from tonewire.files.stream import MAX_RECORD_BYTES, TOO_LARGE, not_utf8, split_lines
+from tonewire.files.fields import Row
+from tonewire.files.json_wrappers import Unwrapper
+from tonewire.files.rows import PLAIN_TEXT, Rows
+from tonewire.files.stream import not_utf8, split_lines
+
+MAX_VALUE_BYTES = 1 << 27
+"""An object around the reviews is one value, and is held in memory."""
 
 # Python writes NaN for an empty cell, and half an emoji as a lone surrogate. orjson reads neither.
 _LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+_BATCH_ROWS = 2000
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 
 
-def is_one_review(line: str, columns: Columns) -> bool:
-    """Whether the line is a whole JSON object, and not one that only wraps the reviews."""
+def parse_object(line: str) -> Row | None:
+    """The JSON object that the line is the whole of, or None."""
     try:
         value = _LENIENT.decode(line)
     except (ValueError, RecursionError):
-        return False
-    return isinstance(value, dict) and _unwrapped(value, columns)[0] is value
+        return None
+    return value if isinstance(value, dict) else None
 
 
-def read_json_lines(chunks: Iterable[bytes]) -> Iterator[Records]:
+def read_json_lines(chunks: Iterable[bytes]) -> Iterator[Rows]:
     for first, lines in split_lines(chunks):
         lines = list(map(bytes.strip, lines))
         try:
@@ -36,14 +42,14 @@ def read_json_lines(chunks: Iterable[bytes]) -> Iterator[Records]:
         except orjson.JSONDecodeError:
             rows = []
         if set(map(type, rows)) == {dict}:
-            yield Records(rows, range(first, first + len(rows)), json=lines)
+            yield Rows(rows, range(first, first + len(rows)), json=lines)
         else:
             yield _read_untidy_lines(first, lines)
 
 
-def _read_untidy_lines(first: int, lines: list[bytes]) -> Records:
+def _read_untidy_lines(first: int, lines: list[bytes]) -> Rows:
     numbers: list[int] = []
-    records = Records([], numbers, may_hold_surrogates=True)
+    records = Rows([], numbers, may_hold_surrogates=True)
     for number, line in enumerate(lines, first):
         try:
             text = line.decode().lstrip("\ufeff").strip()
@@ -55,8 +61,7 @@ def _read_untidy_lines(first: int, lines: list[bytes]) -> Records:
         try:
             _append(records, _LENIENT.decode(text.removesuffix(",")))
         except (ValueError, RecursionError) as error:
-            records.problems[len(records.rows)] = f"it is not valid JSON ({_cause(error)})"
-            records.rows.append(unreadable(text))
+            records.add_unreadable(text, f"it is not valid JSON ({_cause(error)})")
     return records
 
 
@@ -66,44 +71,31 @@ def _cause(error: Exception) -> str:
     return "a value is too long or too deeply nested"
 
 
-def _append(records: Records, value: Any) -> None:
-    if isinstance(value, str):
-        value = {PLAIN_TEXT: value}
-    elif not isinstance(value, dict):
-        records.problems[len(records.rows)] = "it is neither a JSON object nor a string"
-        value = unreadable(value)
-    records.rows.append(value)
+def _append(records: Rows, value: Any) -> None:
+    if isinstance(value, dict | str):
+        records.rows.append({PLAIN_TEXT: value} if isinstance(value, str) else value)
+    else:
+        records.add_unreadable(value, "it is neither a JSON object nor a string")
 
 
-def read_json(chunks: Iterable[bytes], columns: Columns) -> Iterator[Records]:
-    """Reads an array of reviews, reviews one after another, or an object that holds an array of them."""
-    count = 0
-    for values in _values(chunks):
-        items = list(chain.from_iterable(_unwrapped(value, columns) for value in values))
-        records = Records([], range(count + 1, count + len(items) + 1), unit="item", may_hold_surrogates=True)
-        for item in items:
-            _append(records, item)
-        count += len(items)
-        yield records
+def read_json(chunks: Iterable[bytes], columns: Columns) -> Iterator[Rows]:
+    """Reads an array of reviews, reviews one after another, or objects that hold reviews at any depth."""
+    unwrapper, count = Unwrapper(columns), 0
+    for values, in_array in _values(chunks):
+        found = unwrapper.reviews(values, is_document=not in_array)
+        for start in range(0, len(found), _BATCH_ROWS):
+            items = found[start : start + _BATCH_ROWS]
+            records = Rows(items, range(count + 1, count + len(items) + 1), "item", may_hold_surrogates=True)
+            if set(map(type, items)) != {dict}:
+                records.rows = []
+                for item in items:
+                    _append(records, item)
+            count += len(items)
+            yield records
 
 
-def _unwrapped(value: Any, columns: Columns) -> list[Any]:
-    if isinstance(value, dict):
-        lists = [name for name, held in value.items() if isinstance(held, list) and _has_objects(held)]
-        own = [name for name in value if name not in lists]
-        if len(lists) == 1 and not columns.candidates("text", own):
-            items: list[Any] = value[lists[0]]
-            if columns.candidates("text", list(items[0])):
-                return items
-    return [value]
-
-
-def _has_objects(items: list[Any]) -> bool:
-    return bool(items) and isinstance(items[0], dict)
-
-
-def _values(chunks: Iterable[bytes]) -> Iterator[list[Any]]:
-    """The values that each chunk completes. The items of an outermost array count as values."""
+def _values(chunks: Iterable[bytes]) -> Iterator[tuple[list[Any], bool]]:
+    """The values that each chunk completes, and whether they are the items of an outermost array."""
     decoder = codecs.getincrementaldecoder("utf-8")()
     text, line, in_array, retry_at = "", 1, False, 0
     for chunk in chain(chunks, [None]):
@@ -114,10 +106,10 @@ def _values(chunks: Iterable[bytes]) -> Iterator[list[Any]]:
             raise not_utf8(f"line {line}") from None
         if chunk is not None and len(text) < retry_at:
             continue
-        values, position, failure = [], 0, None
+        values, position, failure, are_items = [], 0, None, in_array
         while (position := _skip(text, position)) < len(text):
             if text[position] == "[]"[in_array]:
-                in_array, position = not in_array, position + 1
+                in_array, position, are_items = not in_array, position + 1, True
                 continue
             try:
                 value, end = _LENIENT.raw_decode(text, position)
@@ -128,13 +120,13 @@ def _values(chunks: Iterable[bytes]) -> Iterator[list[Any]]:
                 break
             values.append(value)
             position = end
-        yield values
-        if failure and (chunk is None or len(text) - position > MAX_RECORD_BYTES):
+        yield values, are_items
+        if failure and (chunk is None or len(text) - position > MAX_VALUE_BYTES):
             raise _invalid(failure, line, text, whole=chunk is None)
         line += text.count("\n", 0, position)
         text = text[position:]
         # Parsing a huge value again after every chunk would take quadratic time.
-        retry_at = min(2 * len(text), MAX_RECORD_BYTES) if len(text) > 1 << 16 else 0
+        retry_at = min(4 * len(text), MAX_VALUE_BYTES) if len(text) > 1 << 16 else 0
     if in_array:
         raise TonewireError(f"the JSON array is cut short at line {line}.")
 
@@ -147,6 +139,9 @@ def _skip(text: str, position: int) -> int:
 def _invalid(error: Exception, line: int, text: str, *, whole: bool) -> TonewireError:
     if isinstance(error, json.JSONDecodeError):
         if not whole and (error.msg.startswith("Unterminated") or error.pos > len(text) - 16):
-            return TonewireError(f"a JSON value {TOO_LARGE}. Save the reviews as JSON Lines or a bare array.")
+            return TonewireError(
+                f"a JSON value is larger than the limit of {MAX_VALUE_BYTES >> 20} MiB. "
+                "Save the reviews as JSON Lines or a bare array."
+            )
         line += error.lineno - 1
     return TonewireError(f"line {line} is not valid JSON ({_cause(error)}).")

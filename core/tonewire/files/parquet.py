@@ -6,8 +6,8 @@ from typing import IO, Any
 
 from tonewire.errors import TonewireError
 from tonewire.extras import needs_extra
-from tonewire.files.cells import as_text, distinct_names
-from tonewire.files.records import Records
+from tonewire.files.fields import as_text
+from tonewire.files.rows import Rows, distinct_names
 
 with needs_extra("tables", "Parquet"):
     import pyarrow as pa
@@ -18,7 +18,7 @@ _BATCH_BYTES = 1 << 22
 _ROW_GROUP_BYTES = 1 << 25
 
 
-def read_parquet(file: IO[bytes]) -> Iterator[Records]:
+def read_parquet(file: IO[bytes]) -> Iterator[Rows]:
     try:
         reader = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         names, first = distinct_names(reader.schema_arrow.names), 1
@@ -27,7 +27,7 @@ def read_parquet(file: IO[bytes]) -> Iterator[Records]:
             for start in range(0, len(whole), step):
                 columns = [_values(column) for column in whole.slice(start, step).columns]
                 rows = [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
-                yield Records(rows, range(first, first + len(rows)), "row")
+                yield Rows(rows, range(first, first + len(rows)), "row")
                 first += len(rows)
     except MemoryError:
         raise

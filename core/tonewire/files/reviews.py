@@ -1,25 +1,33 @@
-"""Picks each review's fields out of a file's records."""
+"""A file's reviews: a batch at a time, or one by one."""
 
 import json
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import repeat
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import Any
 
 from tonewire.errors import TonewireError
-from tonewire.files.columns import NO_COLUMN, ROLES, Columns, Role
-from tonewire.files.fields import join_texts
-from tonewire.files.formats import read_records
-from tonewire.files.records import Record, Records
+from tonewire.files.columns import Columns, FieldFinder
+from tonewire.files.fields import Row, as_text
+from tonewire.files.formats import read_rows
+from tonewire.files.rows import Rows
 from tonewire.files.stream import StrPath, display_name
-from tonewire.files.values import as_label, as_rating, as_text, flattened
-from tonewire.labels import RatingError
+from tonewire.labels import RatingError, ScaleError, clean_label, read_rating
 from tonewire.limits import MAX_TEXT_BYTES
+
+# A file may start with this many reviews that have only a rating.
+_MOST_ROWS_BEFORE_A_TEXT = 50_000
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_WRITTEN_DATES = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d", "%Y/%m/%d %H:%M:%S")
 
 
 @dataclass(frozen=True, slots=True)
 class Review:
+    """One review of a file."""
+
     id: str | None
     text: str
     """The title, if there is one, a newline, and the body."""
@@ -28,67 +36,102 @@ class Review:
     rating: float | None
     where: str
     """Such as `line 12`."""
-    record: Record
+    record: Row
     """Every field, as the file has it."""
+
+
+class RatingReader:
+    """Reads a file's ratings. An odd one counts as none, but many mean a wrong column or a wrong scale."""
+
+    def __init__(self, scale: float) -> None:
+        self._scale = scale
+        self._count = self._beyond_scale = 0
+        self._first_beyond_scale: TonewireError | None = None
+        self.odd = 0
+        self.odd_rows: list[int] = []
+        """The indices of the odd ratings in the last batch."""
+        self.first_odd: TonewireError | None = None
+
+    def read(self, batch: "ReviewBatch") -> list[float | None]:
+        ratings: list[float | None] = []
+        self.odd_rows = []
+        for index, value in enumerate(batch.finder.values("rating", batch.rows)):
+            try:
+                ratings.append(read_rating(value, self._scale))
+            except RatingError as error:
+                ratings.append(None)
+                error.message += f" It reads {value!r:.40}."
+                self.odd += 1
+                self.odd_rows.append(index)
+                self.first_odd = self.first_odd or error.at(batch.where(index))
+                if isinstance(error, ScaleError):
+                    self._beyond_scale += 1
+                    self._first_beyond_scale = self._first_beyond_scale or error.at(batch.where(index))
+        self._count += len(ratings) - ratings.count(None)
+        return ratings
+
+    def check(self) -> None:
+        """Ratings out of ten must not pass for stars, so over 5% beyond the scale is an error."""
+        if self._first_beyond_scale and 20 * self._beyond_scale > self._count + self.odd:
+            raise self._first_beyond_scale
+        if self.first_odd and self.odd > self._count:
+            self.first_odd.hint = (
+                "Most of that column is so. Name the right one, or none, with {rating_column}."
+            )
+            raise self.first_odd
 
 
 class ReviewBatch:
     """The reviews that one read of the file brought, held by column."""
 
-    def __init__(self, records: Records, columns: Columns) -> None:
+    def __init__(self, records: Rows, finder: FieldFinder) -> None:
         self.records = records
-        self._columns = columns
-        self._rows = records.rows
-        if any("." in (columns.named(role) or "") for role in ROLES):
-            self._rows = list(map(flattened, self._rows))
-        self._distinct_shapes = dict.fromkeys(map(tuple, self._rows))
-        self.ids = self.values("id")
-        if records.json and float in set(map(type, self.ids)):
-            # orjson rounds an integer of more than 64 bits.
-            exact = Records(list(map(json.loads, records.json)), records.numbers)
-            self.ids = ReviewBatch(exact, columns).ids
-        self.texts = self._texts()
-        self._set_aside_long_texts()
+        self.finder = finder
+        self.texts = finder.texts(records.rows, records.problems)
+        if records.may_hold_surrogates and not all(map(str.isascii, self.texts)):
+            self.texts = list(map(as_text, self.texts))
+        self.ids = finder.values("id", records.rows)
+        if float in set(map(type, self.ids)):
+            self.ids = finder.values("id", self.exact_rows())
+        if max(map(len, self.texts)) * 4 > MAX_TEXT_BYTES:
+            for index, text in enumerate(self.texts):
+                if len(text.encode()) > MAX_TEXT_BYTES:
+                    records.problems[index] = f"its text is over the limit of {MAX_TEXT_BYTES:,} bytes"
+        for index in records.problems:
+            self.texts[index] = ""
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.records.rows)
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.records.rows
+
+    def exact_rows(self) -> list[Row]:
+        """The rows, with every digit of each number. The quick parser rounds an integer beyond 64 bits."""
+        lines = self.records.json
+        if lines and b"0" * 19 in b"".join(lines).translate(_DIGITS_AS_ZERO):
+            return list(map(json.loads, lines))
+        return self.rows
 
     def where(self, index: int) -> str:
         return f"{self.records.unit} {self.records.numbers[index]}"
 
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(name for shape in self._distinct_shapes for name in shape))
-
-    def has(self, role: Role) -> bool:
-        return any(self._columns.candidates(role, shape) for shape in self._distinct_shapes)
-
-    def values(self, role: Role) -> list[Any]:
-        """Each review's value, or `None`. JSON records need not all have the same keys."""
-        keys = {shape: self._columns.find(role, shape) for shape in self._distinct_shapes}
-        found = set(keys.values()) - {None}
-        if not found:
-            return [None] * len(self)
-        if len(found) == 1:
-            key = found.pop() or ""
-            return list(map(dict.get, self._rows, repeat(key)))
-        return [row.get(keys[tuple(row)] or "") for row in self._rows]
-
     def labels(self) -> list[str | None]:
-        renamed = {as_label(old): as_label(new) for old, new in self._columns.label_map.items()}
-        values = self.values("label")
+        renamed = {clean_label(old): clean_label(new) for old, new in self.finder.columns.label_map.items()}
+        values = self.finder.values("label", self.rows)
         for index, value in enumerate(values):
             if isinstance(value, dict | list):
                 raise TonewireError(f"{self.where(index)}: the label is a list or an object, not one value.")
-        return [renamed.get(label, label) for label in map(as_label, values)]
+        return [renamed.get(label, label) for label in map(clean_label, values)]
 
-    def ratings(self) -> list[float | None]:
-        ratings = []
-        for index, value in enumerate(self.values("rating")):
-            try:
-                ratings.append(as_rating(value, self._columns.rating_scale))
-            except RatingError as error:
-                raise TonewireError(f"{self.where(index)}: {error} It reads {value!r:.40}.") from None
-        return ratings
+    def timestamps(self) -> list[int | None] | None:
+        """Each review's time in milliseconds since 1970, or None if the file has no column for it."""
+        return (
+            list(map(_timestamp, self.finder.values("time", self.rows)))
+            if self.finder.paths["time"]
+            else None
+        )
 
     def refuse_problems(self) -> None:
         if self.records.problems:
@@ -98,30 +141,37 @@ class ReviewBatch:
         index = min(self.records.problems)
         return f"{self.where(index)} cannot be read: {self.records.problems[index]}."
 
-    def _texts(self) -> list[str]:
-        bodies = self._strings("text")
-        if not self.has("title"):
-            return bodies
-        return join_texts(self._strings("title"), bodies)
 
-    def _set_aside_long_texts(self) -> None:
-        if max(map(len, self.texts)) * 4 > MAX_TEXT_BYTES:
-            for index, text in enumerate(self.texts):
-                if len(text.encode()) > MAX_TEXT_BYTES:
-                    self.records.problems[index] = f"its text is over the limit of {MAX_TEXT_BYTES:,} bytes"
-                    self.texts[index] = ""
+def _timestamp(value: Any) -> int | None:
+    """A time with no zone is UTC. `03/04/2026` has two readings, and gets neither.
 
-    def _strings(self, role: Role) -> list[str]:
-        values = self.values(role)
-        if set(map(type, values)) == {str} and not self.records.may_hold_surrogates:
-            return values
-        for index, value in enumerate(values):
-            if isinstance(value, dict | list):
-                self.records.problems[index] = (
-                    f"its {role} is a list or an object; name a field in it as --{role}-column OUTER.INNER"
-                )
-                values[index] = None
-        return list(map(as_text, values))
+    >>> [_timestamp(value) for value in ("1970-01-02", "Jan 2, 1970", "1700000000", "03/04/2026", 7)]
+    [86400000, 86400000, 1700000000000, None, None]
+    """
+    if isinstance(value, str):
+        try:
+            value = int(value) if len(value) > 8 and value.isdecimal() else datetime.fromisoformat(value)
+        except ValueError:
+            value = _written_date(value[:60])
+    if isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+        return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    # Between 1973 and 5138, seconds and milliseconds do not overlap.
+    if isinstance(value, int | float) and 1e8 <= value < 1e14:
+        return round(value * 1000 if value < 1e11 else value)
+    return None
+
+
+@lru_cache(maxsize=8192)
+def _written_date(written: str) -> datetime | None:
+    written = written.replace(",", "").removesuffix(" UTC").strip()
+    with suppress(ValueError):
+        return datetime.fromisoformat(written)
+    if re.fullmatch(r"\d{4}/[\d/: ]+|(?:\d\d? [A-Za-z]+|[A-Za-z]+ \d\d?) \d{4}", written):
+        for form in _WRITTEN_DATES:
+            with suppress(ValueError):
+                return datetime.strptime(written, form)
+    return None
 
 
 @contextmanager
@@ -130,21 +180,56 @@ def naming(path: StrPath) -> Iterator[None]:
     try:
         yield
     except TonewireError as error:
-        raise TonewireError(f"{display_name(path)}: {error}") from None
+        raise error.at(display_name(path)) from None
+    except MemoryError:
+        raise TonewireError(f"{display_name(path)}: there is not enough memory to read it.") from None
 
 
 def unnamed_batches(path: StrPath, columns: Columns) -> Iterator[ReviewBatch]:
-    text_seen = False
-    for records in read_records(path, columns):
-        if not records.rows:
+    """Rows wait while a column that is needed has not been seen, since JSON may have it only further on."""
+    finder, is_found = FieldFinder(columns), False
+    waiting: list[Rows] = []
+    for records in read_rows(path, columns):
+        if not (records := _unwrapped(records, columns)).rows:
             continue
-        batch = ReviewBatch(records, columns)
-        if not text_seen and len(records.problems) < len(batch):
-            for role in ROLES:
-                if (role == "text" or columns.named(role) not in (None, NO_COLUMN)) and not batch.has(role):
-                    raise columns.missing(role, batch.names())
-            text_seen = True
-        yield batch
+        waiting.append(records)
+        if not is_found:
+            finder.learn(records.rows, records.problems)
+            if finder.sample.rows and (missing := finder.missing()):
+                may_come = finder.paths["text"] or finder.paths["rating"]
+                if may_come and sum(len(each.rows) for each in waiting) < _MOST_ROWS_BEFORE_A_TEXT:
+                    continue
+                raise missing
+            is_found = bool(finder.sample.rows)
+        while waiting:
+            yield ReviewBatch(waiting.pop(0), finder)
+    if waiting and (missing := finder.missing()):
+        raise missing
+
+
+def _unwrapped(records: Rows, columns: Columns) -> Rows:
+    if columns.unwrap is None:
+        return records
+    numbers: list[int] = []
+    inner = replace(records, rows=[], numbers=numbers, problems={})
+    for index, row in enumerate(records.rows):
+        try:
+            if index in records.problems:
+                inner.problems[len(numbers)] = records.problems[index]
+            elif (found := columns.unwrap(row)) is None:
+                inner.json = None
+                continue
+            elif found is not row:
+                # The quick parser may have rounded a long number.
+                row = columns.unwrap(json.loads(records.json[index])) or found if records.json else found
+                inner.json = None
+            inner.rows.append(row)
+        except TonewireError as error:
+            inner.add_unreadable(row, error.message)
+            inner.json = None
+        numbers.append(records.numbers[index])
+    inner.may_hold_surrogates |= inner.json is None
+    return inner
 
 
 def read_batches(path: StrPath, columns: Columns = Columns()) -> Iterator[ReviewBatch]:  # noqa: B008
@@ -158,10 +243,11 @@ def read_batches(path: StrPath, columns: Columns = Columns()) -> Iterator[Review
 
 def read_reviews(path: StrPath, columns: Columns = Columns()) -> Iterator[Review]:  # noqa: B008
     """The file's reviews in order. A row that cannot be read is an error that names it."""
+    ratings = RatingReader(columns.rating_scale)
     with naming(path):
         for batch in unnamed_batches(path, columns):
             batch.refuse_problems()
-            fields = zip(batch.ids, batch.texts, batch.labels(), batch.ratings(), strict=True)
-            for index, (id_, text, label, rating) in enumerate(fields):
-                record = batch.records.rows[index]
-                yield Review(as_text(id_) or None, text, label, rating, batch.where(index), record)
+            fields = zip(batch.ids, batch.texts, batch.labels(), ratings.read(batch), batch.rows, strict=True)
+            ratings.check()
+            for index, (id_, text, label, rating, row) in enumerate(fields):
+                yield Review(as_text(id_) or None, text, label, rating, batch.where(index), row)

@@ -3,12 +3,16 @@
 import codecs
 import gzip
 import io
+import json
 import os
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import cast
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
 
 from tonewire.errors import TonewireError
 
@@ -18,6 +22,11 @@ STANDARD_INPUT = "-"
 CHUNK_BYTES = 1 << 17
 MAX_RECORD_BYTES = 1 << 24
 TOO_LARGE = f"is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB"
+_GZIP = b"\x1f\x8b"
+_ENCODING_HINT = "Save the file as UTF-8, or name its encoding, such as cp1252, with {encoding}."
+# Reviews pack to between a third and a twentieth of their size.
+_MOST_PACKING = 100
+_ALWAYS_UNPACKED_BYTES = 1 << 27
 
 
 def display_name(path: StrPath) -> str:
@@ -31,18 +40,37 @@ def opened(path: StrPath) -> Iterator[Iterator[bytes]]:
     with ExitStack() as stack:
         try:
             source = sys.stdin.fileno() if os.fspath(path) == STANDARD_INPUT else path
-            file = stack.enter_context(io.BufferedReader(io.FileIO(source, closefd=source is path)))
-            packed = file.peek(2).startswith(b"\x1f\x8b")
+            raw = stack.enter_context(_CountedFile(source, closefd=source is path))
+            file = stack.enter_context(io.BufferedReader(raw))
+            packed = file.peek(2).startswith(_GZIP)
         except OSError as error:
             raise TonewireError(f"cannot be read: {error.strerror or error}.") from None
-        yield _chunks(stack.enter_context(gzip.GzipFile(fileobj=file)) if packed else file)
+        yield _chunks(stack.enter_context(gzip.GzipFile(fileobj=file)) if packed else file, raw)
 
 
-def _chunks(file: io.BufferedIOBase) -> Iterator[bytes]:
+class _CountedFile(io.FileIO):
+    """A pipe cannot tell how much of it has been read."""
+
+    bytes_read = 0
+
+    def readinto(self, buffer: Any) -> int:
+        count = super().readinto(buffer) or 0
+        self.bytes_read += count
+        return count
+
+
+def _chunks(file: io.BufferedIOBase, raw: _CountedFile) -> Iterator[bytes]:
     # gzip unpacks in small steps, which would make small batches.
-    read = file.read if isinstance(file, gzip.GzipFile) and _is_on_disk(file) else file.read1
+    read = file.read if raw.seekable() else file.read1
+    total = 0
     try:
         while chunk := read(CHUNK_BYTES):
+            total += len(chunk)
+            if total > max(_ALWAYS_UNPACKED_BYTES, _MOST_PACKING * raw.bytes_read):
+                raise TonewireError(
+                    f"it unpacks to over {_MOST_PACKING} times its size, which is the limit. "
+                    "If it really holds reviews, unpack it first."
+                )
             yield chunk
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise TonewireError(f"the gzip data is damaged or cut short: {error}.") from None
@@ -50,25 +78,36 @@ def _chunks(file: io.BufferedIOBase) -> Iterator[bytes]:
         raise TonewireError(f"cannot be read: {error.strerror or error}.") from None
 
 
-def _is_on_disk(file: gzip.GzipFile) -> bool:
-    return cast(io.BufferedReader, file.fileobj).seekable()
+@contextmanager
+def seekable(path: StrPath, chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
+    """For a format that is read from its end: the file itself, or a copy if it is a pipe or gzipped."""
+    if os.fspath(path) != STANDARD_INPUT and Path(path).is_file():
+        with Path(path).open("rb") as file:
+            if not file.peek(2).startswith(_GZIP):
+                yield file
+                return
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(chunks)
+        copy.seek(0)
+        yield copy
 
 
-def as_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    """UTF-8 passes through as it is, because its readers check it as they parse."""
-    if codecs.lookup(encoding).name != "utf-8":
-        chunks = codecs.iterencode(codecs.iterdecode(chunks, encoding), "utf-8")
+def as_utf8(start: bytes, rest: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    """A byte-order mark outranks `encoding`. With neither, the text is UTF-8."""
+    chunks: Iterator[bytes] = chain([start], rest)
+    found = json.detect_encoding(start)
+    name = codecs.lookup(found if found in ("utf-8-sig", "utf-16", "utf-32") else encoding or found).name
+    # UTF-8 passes through as it is, because its readers check it as they parse.
+    if not name.startswith("utf-8"):
+        chunks = codecs.iterencode(codecs.iterdecode(chunks, name), "utf-8")
     try:
         yield from chunks
     except UnicodeError:
-        raise TonewireError(f"the text is not {encoding}. Name its encoding with --encoding.") from None
+        raise TonewireError(f"it is not {name} text.", hint=_ENCODING_HINT) from None
 
 
 def not_utf8(where: str) -> TonewireError:
-    return TonewireError(
-        f"{where} is not UTF-8 text. Save the file as UTF-8, or name its encoding, "
-        "such as --encoding cp1252 or --encoding utf-16."
-    )
+    return TonewireError(f"{where} is not UTF-8 text.", hint=_ENCODING_HINT)
 
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[tuple[int, list[bytes]]]:

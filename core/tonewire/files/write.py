@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import IO, Any, Literal, Protocol, cast, get_args
 
 from tonewire.errors import TonewireError
-from tonewire.files.cells import as_text, distinct_names
+from tonewire.files.fields import as_text
+from tonewire.files.rows import distinct_names
 
 TableFormat = Literal["csv", "tsv", "xlsx", "parquet"]
 Table = Mapping[str, Sequence[Any]]

@@ -9,7 +9,7 @@ from math import isfinite
 from typing import IO, Any
 
 from tonewire.errors import TonewireError
-from tonewire.files.cells import as_text
+from tonewire.files.fields import as_text
 
 # Excel's own limits. It counts a cell's length in UTF-16.
 SHEET_ROWS = 1_048_576

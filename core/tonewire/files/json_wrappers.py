@@ -1,0 +1,165 @@
+"""Finds the reviews inside a JSON document: wrapped at any depth, keyed by id, or held by column."""
+
+import re
+from itertools import chain
+from typing import Any
+
+from tonewire.files.columns import Columns, matching
+from tonewire.files.fields import Row, value_at
+from tonewire.files.guess import Sample, is_another_thing, name_rank, names_a_role, plain_name
+
+_REVIEWS = re.compile(r"(?:all|customer|user|product)?reviews(?:list|data)?|reviewlist")
+_DEEPEST = 100
+_MOST_SHAPES = 1000
+
+
+class Unwrapper:
+    """Tells a review from an object that holds reviews, by the names of its fields.
+
+    >>> page = {"count": 2, "data": {"items": [{"stars": 5}, {"stars": 1, "body": "Late"}]}}
+    >>> Unwrapper(Columns()).reviews([page])
+    [{'stars': 5}, {'stars': 1, 'body': 'Late'}]
+    >>> Unwrapper(Columns()).reviews([{"r1": {"text": "Fine"}}])
+    [{'id': 'r1', 'text': 'Fine'}]
+    """
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._review_shapes: set[tuple[str, ...]] = set()
+        """The field names of objects that were reviews. Another object with those names is one too."""
+
+    def reviews(self, values: list[Any], *, is_document: bool = False) -> list[Any]:
+        """The reviews in the values. A value that holds none stands for itself.
+
+        A document, unlike an item of an array, may also hold reviews whose text has an unknown name.
+        """
+        if set(map(type, values)) == {dict} and self._review_shapes.issuperset(map(tuple, values)):
+            return values
+        reviews = []
+        for value in values:
+            found = None
+            if isinstance(value, dict):
+                found = (is_document and _by_column(value)) or self._in_object(value, 0)
+                if found is None and is_document and not _is_rated(value):
+                    found = _longest_list(value, 0) or None
+            reviews += [value] if found is None else found
+        return reviews
+
+    def _in(self, value: Any, depth: int) -> list[Any] | None:
+        """None where there is no review's text."""
+        if depth > _DEEPEST or not isinstance(value, dict | list):
+            return None
+        if isinstance(value, dict):
+            return self._in_object(value, depth)
+        items = [item for item in value if isinstance(item, dict | list)]
+        return _gathered(items, [self._in(item, depth + 1) for item in items], value)
+
+    def _in_object(self, value: Row, depth: int) -> list[Any] | None:
+        shape = tuple(value)
+        if shape in self._review_shapes:
+            return [value]
+        found = self._search(value, depth)
+        if _is_itself(found, value) and len(self._review_shapes) < _MOST_SHAPES:
+            self._review_shapes.add(shape)
+        return found
+
+    def _search(self, value: Row, depth: int) -> list[Any] | None:
+        wanted = self._columns.named("text")
+        if any(value_at(value, name) is not None or matching(name, list(value)) for name in wanted):
+            return [value]
+        inside = {name: held for name, held in value.items() if isinstance(held, dict | list)}
+        for name, held in inside.items():
+            if _REVIEWS.fullmatch(plain_name(name)):
+                found = self._in(held, depth + 1)
+                if not _is_itself(found, held) and (found is not None or isinstance(held, list)):
+                    return list(held) if found is None else found
+        ranks = [] if wanted else [name_rank("text", name) for name, held in value.items() if _is_text(held)]
+        if 0 in ranks:
+            return [value]
+        holding = {
+            name: found for name, held in inside.items() if (found := self._in(held, depth + 1)) is not None
+        }
+        single = [name for name, found in holding.items() if _is_itself(found, value[name])]
+        if single and _is_keyed_by_id(value, single):
+            return [_with_id(name, held) for name, held in inside.items() if isinstance(held, dict)]
+        # A review may have a list of comments on it, or keep its own text in one.
+        if len(single) < len(holding) and not _is_rated(value):
+            lists = {name: found for name, found in holding.items() if name not in single}
+            own = [found for name, found in lists.items() if not is_another_thing(name)]
+            return list(chain.from_iterable(own or lists.values()))
+        return [value] if holding or any(rank is not None for rank in ranks) else None
+
+
+def _is_itself(found: list[Any] | None, value: Any) -> bool:
+    return found is not None and len(found) == 1 and found[0] is value
+
+
+def _gathered(items: list[Any], found: list[list[Any] | None], whole: list[Any]) -> list[Any] | None:
+    """An item with no text is a review if the others are, and is nothing if they are wrappers."""
+    pairs = [(item, each) for item, each in zip(items, found, strict=True) if each is not None]
+    if not pairs:
+        return None
+    if all(_is_itself(each, item) for item, each in pairs):
+        return list(whole)
+    return [review for _, each in pairs for review in each]
+
+
+def _is_text(value: Any) -> bool:
+    """Text, its paragraphs, or an object that holds it, as `{"label": "Fine"}` does."""
+    if isinstance(value, dict):
+        return any(
+            isinstance(held, str) and (name == "value" or names_a_role(name)) for name, held in value.items()
+        )
+    return isinstance(value[0] if isinstance(value, list) and value else value, str)
+
+
+def _is_rated(value: Row) -> bool:
+    """Whether the object has a review's own id or rating."""
+    return any(
+        name_rank("id", name) == 0 or (name_rank("rating", name) == 0 and not isinstance(held, list))
+        for name, held in value.items()
+    )
+
+
+def _is_keyed_by_id(value: Row, reviews: list[str]) -> bool:
+    # Not so `{"original": {"text": ...}, "translated": {"text": ...}, "stars": 4}`.
+    if any(names_a_role(name) or is_another_thing(name) for name in reviews) or _is_rated(value):
+        return False
+    are_numbered = all(re.search(r"\d", name) for name in reviews)
+    return (
+        are_numbered or len(reviews) > 2 or (len(reviews) == 2 and set(map(type, value.values())) == {dict})
+    )
+
+
+def _with_id(key: str, review: Row) -> Row:
+    return review if any(name_rank("id", name) in (0, 1) for name in review) else {"id": key} | review
+
+
+def _by_column(value: Row) -> list[Row] | None:
+    """pandas writes `{"text": {"0": "Fine", "1": "Late"}}`, and R and Python `{"text": ["Fine", "Late"]}`."""
+    columns = list(value.values())
+    if not columns or not isinstance(columns[0], dict | list) or not any(map(names_a_role, value)):
+        return None
+    if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+        if not all(map(str.isdecimal, columns[0])):
+            return None
+        columns = [[column[key] for key in columns[0]] for column in columns]
+    elif len(columns) < 2 or not all(
+        isinstance(each, list) and len(each) == len(columns[0]) for each in columns
+    ):
+        return None
+    if any(isinstance(cell, dict) for column in columns for cell in column[:1]):
+        return None
+    return [dict(zip(value, cells, strict=True)) for cells in zip(*columns, strict=True)]
+
+
+def _longest_list(value: Any, depth: int) -> list[Any]:
+    """The longest list of objects, unless the object around it has something like a text itself."""
+    if isinstance(value, list):
+        return value if value and isinstance(value[0], dict) else []
+    if not isinstance(value, dict) or depth > _DEEPEST:
+        return []
+    own = {name: held for name, held in value.items() if isinstance(held, str)}
+    if Sample([own]).candidates("text"):
+        return []
+    return max((_longest_list(held, depth + 1) for held in value.values()), key=len, default=[])

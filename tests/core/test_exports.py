@@ -1,0 +1,163 @@
+"""Files in the shapes that shops, app stores and scrapers export."""
+
+import json
+
+import pytest
+
+from tonewire.errors import TonewireError
+from tonewire.files import Columns, read_batches, read_labelled, read_reviews, stream
+
+GOOD, BAD = "Boils fast and looks smart", "The lid broke in a week"
+FLAT = [{"id": "r1", "text": GOOD, "rating": 5}, {"id": "r2", "text": BAD, "rating": 1}]
+EXPECTED = [("r1", GOOD, 5), ("r2", BAD, 1)]
+
+
+def each(make):
+    return [make(*review) for review in EXPECTED]
+
+
+def store_entry(id_, text, stars):
+    return {
+        "author": {"name": {"label": "A"}, "label": ""},
+        "id": {"label": id_},
+        "im:rating": {"label": str(stars)},
+        "im:voteSum": {"label": "0"},
+        "content": {"label": text, "attributes": {"type": "text"}},
+    }
+
+
+def commented(id_, text, stars):
+    comments = [
+        {"userComment": {"text": text, "starRating": stars}},
+        {"developerComment": {"text": "Thanks"}},
+    ]
+    return {"reviewId": id_, "comments": comments}
+
+
+DOCUMENTS = {
+    "deep": {"status": "ok", "message": "Done", "response": {"data": {"page": 1, "items": FLAT}}},
+    "beside other lists": {"errors": [], "links": [{"rel": "self"}], "results": FLAT, "tags": ["a"]},
+    "beside questions": {"title": "Kettle", "rating": 3, "questions": [{"text": "Is it?"}], "reviews": FLAT},
+    "keyed": {id_: {"text": text, "stars": stars} for id_, text, stars in EXPECTED},
+    "keyed and wrapped": {"count": 2, "data": {i: {"body": t, "score": s} for i, t, s in EXPECTED}},
+    "keyed by product": {"kettle": FLAT[:1], "toaster": FLAT[1:]},
+    "by product": [
+        {"id": n, "title": "Kettle", "reviews": part} for n, part in enumerate([[], FLAT[:1], FLAT[1:]])
+    ],
+    "pages": [{"page": 1, "content": FLAT[:1]}, {"page": 2, "content": FLAT[1:]}],
+    "attributes": {"data": each(lambda i, t, s: {"id": i, "attributes": {"body": t, "rating": s}})},
+    "edges": {
+        "data": {"edges": each(lambda i, t, s: {"cursor": i, "node": {"id": i, "body": t, "score": s}})}
+    },
+    "wrapped values": {"feed": {"title": {"label": "Reviews"}, "entry": each(store_entry)}},
+    "text in a list": {"reviews": each(commented)},
+    "with replies": each(lambda i, t, s: {"id": i, "review": t, "stars": s, "replies": [{"text": "Thanks"}]}),
+    "with a product": each(
+        lambda i, t, s: {"id": "p", "title": "Kettle", "review": {"id": i, "text": t, "rating": {"value": s}}}
+    ),
+    "translated": each(lambda i, t, s: {"id": i, "stars": s, "text": {"text": t, "language": "en"}}),
+    "mongo": each(lambda i, t, s: {"_id": {"$oid": i}, "text": t, "stars": {"$numberInt": str(s)}}),
+    "unknown name": {"data": each(lambda i, t, s: {"id": i, "what_they_said": t, "stars": s, "name": GOOD})},
+    "paragraphs": each(lambda i, t, s: {"id": i, "text": [t], "stars": s}),
+    "by column": {name: {"0": FLAT[0][name], "1": FLAT[1][name]} for name in FLAT[0]},
+    "lists by column": {name: [row[name] for row in FLAT] for name in FLAT[0]},
+    "renamed": [FLAT[0], {"review_id": "r2", "body": BAD, "stars": 1}],
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="a.csv"):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        return tmp_path / name
+
+    return save
+
+
+def fields(path, **columns):
+    return [(review.id, review.text, review.rating) for review in read_reviews(path, Columns(**columns))]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_reviews_are_found_wherever_json_keeps_them(save, name, indent):
+    assert fields(save(json.dumps(DOCUMENTS[name], indent=indent), "a.json")) == EXPECTED
+
+
+@pytest.mark.parametrize("name", [name for name, document in DOCUMENTS.items() if isinstance(document, list)])
+def test_and_wherever_json_lines_do(save, name):
+    assert fields(save("\n".join(map(json.dumps, DOCUMENTS[name])), "a.jsonl")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "no_text", [{}, {"comment": None, "title": None}, {"reply": {"comment": "Thank you so much"}}]
+)
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_a_field_may_first_appear_far_down(save, monkeypatch, name, no_text):
+    monkeypatch.setattr(stream, "CHUNK_BYTES", 500)
+    late = [{"stars": "ONE", "comment": {"text": BAD}}] * 150 + [{"title": "Oh", "comment": {"text": BAD}}]
+    rows = [{"stars": "FIVE"} | no_text] * 150 + late
+    content = json.dumps({"reviews": rows}) if name == "a.json" else "\n".join(map(json.dumps, rows))
+    assert fields(save(content, name)) == [(None, "", 5)] * 150 + [(None, BAD, 1)] * 150 + [
+        (None, f"Oh\n{BAD}", None)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("id,title,reviews.id,reviews.title,reviews.text", "p,Kettle,r,Oh,Late", ("r", "Oh\nLate")),
+        ("id,review_id,product_title,review_headline,review_body", "p,r,Kettle,Oh,Late", ("r", "Oh\nLate")),
+        ("Id,ProductId,Summary,Text", "r,p,Oh,Late", ("r", "Oh\nLate")),
+        ("Review Title,Review Text,Developer Reply Text", "Oh,Late,Sorry", (None, "Oh\nLate")),
+        ("Titel,Kommentar,Sterne", "Oh,Spät,1", (None, "Oh\nSpät")),
+        ("id,comments,Tell us about your stay", f"r,3,{BAD}", ("r", BAD)),
+        ("id,stars,评论", "r,1,盖子一个星期就坏了", ("r", "盖子一个星期就坏了")),
+    ],
+)
+def test_columns_are_the_reviews_own(save, header, row, expected):
+    assert fields(save(f"{header}\n{row}\n"))[0][:2] == expected
+
+
+def test_several_text_columns_are_a_doubt_until_they_are_named(save):
+    path = save(f"Liked,Disliked,Reviewer_Score\n{GOOD},{BAD},7\n{GOOD}, ,9.5\n" + f"{GOOD},Nothing,9\n" * 3)
+    with pytest.raises(TonewireError, match=r"could be in .*repeat it to join several"):
+        fields(path)
+    for names in (["Liked", "disliked"], "Liked, Disliked"):
+        assert fields(path, text=names, rating_scale=10)[:2] == [
+            (None, f"{GOOD}\n{BAD}", 7),
+            (None, GOOD, 9.5),
+        ]
+    with pytest.raises(TonewireError, match="there is no column 'Hated'"):
+        fields(path, text=["Liked", "Hated"])
+
+
+def test_rows_with_no_text_or_an_odd_rating_are_left_out_and_counted(save):
+    data = read_labelled(save("Review,Stars\n" + "Fine,FIVE\n" * 40 + ",5\n\u200b,1\nOk,Like\nOk,55\nOk,0\n"))
+    assert (len(data), data.without_text, data.odd_ratings, data.unlabelled) == (40, 2, 2, 1)
+    columns, *_, odd = data.notes()
+    assert columns == "Columns: text 'Review', no title, no label, rating 'Stars'."
+    assert odd.endswith("line 44: the rating is not a number. It reads 'Like'.")
+
+
+def test_ratings_out_of_ten_do_not_pass_for_stars(save):
+    with pytest.raises(TonewireError, match=r"line 11: the rating 8 is beyond .*`rating_scale`"):
+        read_labelled(save("text,score\n" + "Poor,3\n" * 9 + "Fine,8\n"))
+
+
+def test_a_models_own_labels_are_not_the_truth(save):
+    event = {
+        "label": "negative",
+        "confidence": 0.9,
+        "model": "m",
+        "evidence": [{"text": "lid"}],
+        "review": FLAT[0],
+    }
+    data = read_labelled(save(json.dumps(event), "a.jsonl"))
+    assert (data.texts, data.labels) == ([GOOD], ["positive"])
+
+
+def test_times_are_read_where_they_have_one_meaning(save):
+    times = ["1970-01-02T01:00+01:00", "1970-01-02 00:00:00 UTC", "2 January 1970", "01/02/1970", ""]
+    [batch] = read_batches(save("text,Review Date\n" + "".join(f"Fine,{time}\n" for time in times)))
+    assert batch.timestamps() == [86_400_000] * 3 + [None, None]
