@@ -60,7 +60,8 @@ class Columns:
         return [names] if isinstance(names, str) else list(names or ())
 
     def candidates(self, role: Role, names: Sequence[str]) -> list[str]:
-        return Sample([dict.fromkeys(names)]).candidates(role)
+        found = [name for name in names if name_rank(role, name) is not None]
+        return [name for name in found if role != "id" or name_rank(role, name) in (0, 1)]
 
     def header_score(self, cells: Sequence[str]) -> int:
         """How much a line of cells looks like a header."""

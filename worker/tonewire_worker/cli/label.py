@@ -12,8 +12,8 @@ from tonewire.errors import TonewireError
 from tonewire.files.reviews import ReviewBatch, read_batches
 from tonewire.files.stream import display_name
 from tonewire_worker.app.memory import without_scipy
-from tonewire_worker.cli.file_options import TextFileSettings
 from tonewire_worker.config.aspect_options import AspectSettings
+from tonewire_worker.config.files import TextFileSettings
 from tonewire_worker.config.options import ModelSettings, Positional
 from tonewire_worker.errors import Fault
 from tonewire_worker.observe.terminal import printable
