@@ -11,7 +11,7 @@ from tests.support.events import record
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.events.labelled import LabelledEvent
 from tonewire_worker.events.review import ReviewReader
-from tonewire_worker.tools.doctor.rights import needed_grants
+from tonewire_worker.tools.doctor.cluster import needed_grants
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = runpy.run_path(str(DOCS / "generate.py"))["pages"]()

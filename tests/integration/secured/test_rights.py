@@ -65,6 +65,7 @@ def test_only_what_is_missing_is_asked_for(secured, login):
     creation, *grants = report.commands
     assert f"--topic {name}.labelled --partitions 2" in creation
     assert [grant.partition("User:guest ")[2].partition(" --command")[0] for grant in grants] == [
-        f"--operation Write --operation DescribeConfigs --topic {name}.labelled",
-        f"--operation Write --topic {dead}",
+        f"--operation DescribeConfigs --topic {name}",
+        f"--operation Read --operation Write --operation DescribeConfigs --topic {name}.labelled",
+        f"--operation Read --operation Write --topic {dead}",
     ]

@@ -19,6 +19,8 @@ from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.records import Partition
 from tonewire_worker.kafka.span import read_span
 
+IMPATIENT = {"client_option": "bootstrap.timeout.ms=200"}
+
 
 def login(mechanism="PLAIN", password=PASSWORD):
     return {"sasl_mechanism": mechanism, "sasl_username": "admin", "sasl_password": password}
@@ -62,6 +64,25 @@ def test_records_travel(secured, client, way, tmp_path):
         "TOKEN": ("SECURE", {"sasl_mechanism": "oauthbearer", "oauth_token_file": tmp_path / "token"}),
     }.get(way, ("SECURE", login(way)))
     round_trip(secured, connection(secured, listener, client=client, **settings))
+
+
+def test_records_travel_with_the_tokens_of_awss_signer(secured, client, monkeypatch):
+    """The local broker cannot check AWS's signature, so a stand-in signs with a token that it takes."""
+    regions = []
+
+    def sign(region):
+        regions.append(region)
+        return jwt(), (time.time() + 600) * 1000
+
+    monkeypatch.setattr("aws_msk_iam_sasl_signer.MSKAuthTokenProvider.generate_auth_token", sign)
+    iam = {"sasl_mechanism": "aws_msk_iam", "aws_region": "eu-west-1"}
+    round_trip(secured, connection(secured, "SECURE", client=client, **iam))
+    assert set(regions) == {"eu-west-1"}
+
+
+def test_a_connection_that_works_is_not_probed(secured, monkeypatch):
+    monkeypatch.setattr("tonewire_worker.kafka.probe.Probe", None)
+    round_trip(secured, connection(secured, "SECURE", **login()))
 
 
 def test_the_systems_authorities_serve_by_default(secured, client, monkeypatch):
@@ -124,7 +145,7 @@ def test_each_mistake_is_named(secured, caplog):
     caplog.set_level(logging.WARNING)
     for listener, settings, cause in mistakes(secured):
         with (
-            Admin(connection(secured, listener, **settings)) as admin,
+            Admin(connection(secured, listener, **IMPATIENT, **settings)) as admin,
             pytest.raises(Misconfigured) as caught,
         ):
             admin.topic_names()
@@ -132,7 +153,8 @@ def test_each_mistake_is_named(secured, caplog):
         assert "s3cret" not in str(caught.value) + caplog.text
 
 
-def test_a_wrong_advertised_address_is_named(secured):
+def test_a_wrong_advertised_address_is_named(secured, monkeypatch):
+    monkeypatch.setattr(port, "CALL_SECONDS", 1.0)
     settings = ConnectionSettings(bootstrap_servers=f"127.0.0.1:{secured.cluster.nodes[0].port}")
     with (
         Admin(settings) as admin,
@@ -163,10 +185,11 @@ def test_a_wrong_password_is_one_line_and_a_bad_setting(secured, tmp_path):
         "sasl_username": "admin",
         "sasl_password_file": tmp_path / "password",
     }
-    result = run_tonewire("run", metrics_port=0, log_level="debug", **settings)
+    result = run_tonewire("run", metrics_port=0, **IMPATIENT, **settings)
     [line] = result.stderr.splitlines()
     assert (result.returncode, "refuses the user name or the password" in line) == (2, True)
-    assert "s3cret" not in line + result.stdout
+    result = run_tonewire("run", metrics_port=0, log_level="debug", **IMPATIENT, **settings)
+    assert result.returncode == 2 and "s3cret" not in line + result.stderr + result.stdout
 
 
 def test_options_reach_the_client(secured, client):

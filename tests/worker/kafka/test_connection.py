@@ -1,12 +1,19 @@
 """The connection settings: what is refused, what is passed on, and what stays secret."""
 
 import base64
+import gc
+import os
 import shutil
 import ssl
-from urllib.parse import parse_qs
+import threading
+import time
+from types import SimpleNamespace
+from urllib.parse import parse_qs, urlsplit
 
+import psutil
 import pytest
 from kafka import KafkaConsumer, KafkaProducer
+from kafka.protocol.api_key import ApiKey
 
 from tests.support.certificates import make_certificates
 from tests.support.replica import CLIENTS
@@ -15,8 +22,10 @@ from tests.support.web import serving
 from tonewire.errors import TonewireError
 from tonewire_worker.cli.settings import read_settings
 from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.dev.broker import free_port
 from tonewire_worker.errors import Misconfigured, Outage
 from tonewire_worker.kafka import make_client
+from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.credentials import Tokens
 from tonewire_worker.kafka.kafka_python import config as kafka_python_config
 from tonewire_worker.kafka.librdkafka import config as librdkafka_config
@@ -70,6 +79,10 @@ def test_a_login_is_encrypted_unless_it_is_told_not_to_be():
         ("--sasl-mechanism=oauthbearer --oauth-token-url=http://127.0.0.1", "needs --oauth-client-id"),
         ("--bootstrap-servers=SASL_SSL://ann:s3cret@kafka:9092", "give HOST:PORT"),
         ("--bootstrap-servers=kafka:99999", "give HOST:PORT"),
+        ("--aws-region=eu-west-1", "is for --sasl-mechanism AWS_MSK_IAM"),
+        ("--sasl-mechanism=aws_msk_iam --sasl-username=ann", "sasl_username has no effect"),
+        ("--sasl-mechanism=aws_msk_iam", "Give --aws-region"),
+        ("--client-option=max.request.size=1MB", "is a whole number of bytes"),
         ("--client-option=s3cret", "give NAME=VALUE"),
     ],
 )
@@ -164,3 +177,73 @@ def test_the_token_endpoint_is_verified(certificates):
         assert Tokens(trusted).current().subject == "ann"
         with pytest.raises(Outage, match="certificate verify failed"):
             Tokens(ConnectionSettings(oauth_token_url=url, **GRANT)).current()
+
+
+def test_the_token_endpoint_is_reached_through_the_environments_proxy(monkeypatch):
+    asked, url = [], f"http://127.0.0.1:{free_port()}/token"
+    with serving(lambda request: asked.append(request) or (200, {"access_token": "t"})) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.replace("//", "//ann:p%40ss@"))
+        monkeypatch.setenv("no_proxy", "")
+        assert Tokens(ConnectionSettings(oauth_token_url=url, **GRANT)).current().value == "t"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        with pytest.raises(Outage, match="refused"):
+            Tokens(ConnectionSettings(oauth_token_url=url, **GRANT)).current()
+    [request] = asked
+    assert (request.path, base64.b64decode(request.headers["Proxy-Authorization"][6:])) == (url, b"ann:p@ss")
+
+
+@pytest.fixture
+def aws(monkeypatch):
+    """AWS's real signer, with no credentials, and nowhere to look for any but the environment."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name in "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG":
+        monkeypatch.setenv(name, os.devnull)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    return monkeypatch
+
+
+@pytest.mark.parametrize(
+    "host",
+    ["b-1.shop.abc.c2.kafka.eu-west-1.amazonaws.com", "boot-abc.c1.kafka-serverless.eu-west-1.amazonaws.com"],
+)
+def test_an_msk_token_is_signed_for_the_brokers_region(aws, host):
+    """Signing is arithmetic. Nothing connects to the host."""
+    tokens = Tokens(ConnectionSettings(bootstrap_servers=f"{host}:9098", sasl_mechanism="AWS_MSK_IAM"))
+    with pytest.raises(Misconfigured, match="no AWS credentials"):
+        tokens.current()
+    aws.setenv("AWS_ACCESS_KEY_ID", "DUMMY")
+    aws.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+    token = tokens.current()
+    query = parse_qs(urlsplit(base64.urlsafe_b64decode(token.value + "==").decode()).query)
+    assert query["X-Amz-Credential"][0].endswith("/eu-west-1/kafka-cluster/aws4_request")
+    assert token.expires == pytest.approx(time.time() + 900, abs=60) and tokens.current() is token
+
+
+def test_requests_to_event_hubs_are_capped_unless_an_option_says_otherwise():
+    hub = {"bootstrap_servers": "shop.servicebus.windows.net:9093"}
+    assert 1_000_000 < ConnectionSettings(**hub).max_record_bytes < 1_046_528
+    assert ConnectionSettings(**hub, client_option="max.request.size=20000000").max_record_bytes > 19_000_000
+    assert ConnectionSettings().max_record_bytes == 2**31 - 1
+
+
+@pytest.mark.parametrize("versions", [{}, {ApiKey.TxnOffsetCommit: (0, 2)}], ids=["no transactions", "2.4"])
+def test_a_broker_that_cannot_fence_is_refused(versions, monkeypatch):
+    broker = SimpleNamespace(api_versions=lambda: versions, close=lambda: None)
+    monkeypatch.setattr("tonewire_worker.kafka.probe.KafkaAdminClient", lambda **_: broker)
+    with Admin(ConnectionSettings()) as admin, pytest.raises(TonewireError, match="--delivery at-least-once"):
+        admin.require_fencing()
+
+
+def test_a_failed_connection_leaves_no_thread_or_socket_behind(caplog):
+    # A captured log record would keep the client alive.
+    caplog.set_level("CRITICAL", "kafka")
+    nobody = f"127.0.0.1:{free_port()}"
+    gc.collect()
+    threads, files = set(threading.enumerate()), psutil.Process().num_fds()
+    with pytest.raises(Outage, match="Connection refused"):
+        Admin(
+            ConnectionSettings(bootstrap_servers=nobody, client_option="bootstrap.timeout.ms=50")
+        ).topic_names()
+    gc.collect()
+    assert set(threading.enumerate()) <= threads and psutil.Process().num_fds() <= files
