@@ -39,6 +39,23 @@ PIECES = [
         ":-",
         "ooo",
     ],
+    *[
+        "do ",
+        "n't",
+        " t",
+        "nt",
+        "â€",
+        "Ã©",
+        "‚Äô",
+        "ﬃ",
+        "\ufb2c",
+        "e\u0301",
+        "\u1100\u1161",
+        "\r",
+        "<style>",
+        "<!-",
+    ],
+    "a line that is long enough to have been wrapped by a program\n",
 ]
 
 

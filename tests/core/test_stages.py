@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tonewire.compiled.hashing import hash_of, join
 from tonewire.linear.extraction import extract, tokens_of
-from tonewire.text.roles import CONCESSION, CONTRAST, NEGATOR, STOP_WORD, WORDS
+from tonewire.text.clauses import CONCESSION, CONTRAST, NEGATOR, STOP_WORD, WORDS
 from tonewire.text.settings import PipelineSettings
 
 
@@ -37,7 +37,7 @@ def totals(text, **stages):
         (":) :-))) =) ;) :( :'( :D :p <3", ":) :) :) ;) :( :( :D :P <3"),
         ("Note:Pay <30 days", "note pay 30 days"),
         ("sooo goood, niceeee, good, 1000", "so good nice good 1000"),
-        ('<p class="a">fine</p><BR/>and<b>bold</b>', "fine and bold"),
+        ('<p class="a">fine</p><BR/><b>b</b>old', "fine bold"),
         ("cost <half of that> wow", "cost half of that wow"),
         ("caf&eacute; &amp; bar&nbsp;R&D &bogus;", "café bar r d bogus"),
         ("see https://a.example/x?y=1, or WWW.example.com. ok", "see <url> or <url> ok"),
@@ -94,7 +94,7 @@ def test_stop_words_go_and_cues_stay():
         ("No signal\nGreat phone", "no NOT_signal great phone"),
         ("not cheap<br>good", "not NOT_cheap good"),
         ("not good although quick", "not NOT_good although quick"),
-        ("it does n't work 😡", "it does nt NOT_work 😡"),
+        ("it does n't work 😡", "it doesnt NOT_work 😡"),
     ],
 )
 def test_negation_runs_to_the_end_of_the_clause(text, expected):

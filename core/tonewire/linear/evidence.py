@@ -9,7 +9,7 @@ from tonewire.compiled.records import MAX_PHRASES, PAUSE, Array, Record
 from tonewire.compiled.table import Table
 from tonewire.linear.classify import fetch, norm_of, square_gain
 from tonewire.text.characters import clip
-from tonewire.text.roles import CONTRAST, NEGATOR, STOP_WORD
+from tonewire.text.clauses import CONTRAST, NEGATOR, STOP_WORD
 from tonewire.text.workspace import ENDING, OPENING, PAIRS, SINGLES, STEMS, TRIPLES, padded
 
 MAX_PHRASE_BYTES = 120

@@ -20,9 +20,8 @@ from tonewire.linear.classify import add_up, look_up, to_probabilities
 from tonewire.linear.evidence import choose_axis, cite, is_mixed, share_out
 from tonewire.linear.language import is_foreign
 from tonewire.linear.vectorise import list_features, tally
-from tonewire.text.negate import mark_negation, weigh_clauses, weigh_opening
+from tonewire.text.clauses import drop_unwanted, mark_negation, weigh_clauses, weigh_opening
 from tonewire.text.settings import PipelineSettings
-from tonewire.text.stop_words import drop_unwanted
 from tonewire.text.tokenise import tokenise
 from tonewire.text.workspace import ENDING, OPENING, SINGLES, STEMS, padded
 

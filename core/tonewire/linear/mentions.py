@@ -12,7 +12,7 @@ from tonewire.linear.classify import add_up, to_probabilities
 from tonewire.linear.evidence import choose_axis
 from tonewire.linear.kernel import Tables, read, vectorise
 from tonewire.text.characters import clip
-from tonewire.text.roles import CONTRAST
+from tonewire.text.clauses import CONTRAST
 
 MAX_TERM_TOKENS = 3
 MAX_CLAUSE_BYTES = 400

@@ -1,12 +1,16 @@
-"""What each character is to the tokeniser, and how it is read from UTF-8."""
+"""The classes of character that the tokeniser tells apart, and reading and writing UTF-8."""
 
 import unicodedata
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from tonewire.compiled.compiling import inline
 from tonewire.compiled.records import Array
+
+# The lowest bit of each of `eight_bytes`.
+EACH_BYTE = 0x0101010101010101
 
 LETTER, DIGIT, SILENT, APOSTROPHE, SPACE, IDEOGRAPH, SIGN, COMMA, PERIOD = range(9)
 
@@ -28,8 +32,6 @@ def _class_of(character: str) -> int:
         return LETTER
     if category[0] == "N":
         return DIGIT
-    if category == "Cf":
-        return SILENT
     return SIGN if category in ("So", "Sc") else SPACE
 
 
@@ -52,17 +54,16 @@ def _tabulate() -> tuple[Array, Array]:
         classes[start:end] = IDEOGRAPH
     classes[0xD800:0xF900] = SPACE  # surrogates, private use
     classes[0x1F000:_LAST] = SIGN  # emoji
-    classes[0xFE00:0xFE10] = classes[0x1F3FB:0x1F400] = SILENT  # emoji styles, skin tones
+    classes[0x1F3FB:0x1F400] = SILENT  # skin tones
     classes[_LAST] = IDEOGRAPH  # stands for the planes beyond, which hold rare Han
     for characters, kind in (
         ("'’‘`´ʼ", APOSTROPHE),
         (",;:()—–，、；：（）،؛", COMMA),
-        (".!?\n\r…。！？؟।\u2028\u2029", PERIOD),
+        (".!?\n…。！？؟।", PERIOD),
         ("%*+", SIGN),
-        ("\u200b\ufffc\ufffd", SPACE),
+        ("\ufffd", SPACE),
     ):
         classes[[ord(character) for character in characters]] = kind
-    folded[[0x0D, 0x2028, 0x2029]] = 0x0A
     return classes, folded
 
 
@@ -71,18 +72,18 @@ _CLASSES, _FOLDED = _tabulate()
 
 @inline
 def class_of(code: int) -> int:
-    kind: int = _CLASSES[min(code, _LAST)]
+    kind: int = _CLASSES[np.uint64(min(code, _LAST))]
     return kind
 
 
 @inline
 def fold(code: int) -> int:
-    return _FOLDED[code] if code < _LAST else code
+    return _FOLDED[np.uint64(code)] if code < _LAST else code
 
 
 @inline
 def byte_at(text: Array, at: int) -> int:
-    """0 past the end."""
+    """The byte at this place, or 0 past the end."""
     return np.int64(text[np.uint64(at)]) if at < len(text) else 0  # type: ignore[return-value]
 
 
@@ -92,16 +93,45 @@ def decode(text: Array, at: int) -> tuple[int, int]:
     lead = byte_at(text, at)
     if lead < 0xC0:
         return lead, at + 1
-    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
-    code = lead & (0x7F >> size)
-    for offset in range(1, size):
-        code = (code << 6) | (byte_at(text, at + offset) & 0x3F)
-    return code, at + size
+    code = (lead & 0x1F) << 6 | byte_at(text, at + 1) & 0x3F
+    if lead < 0xE0:
+        return code, at + 2
+    code = code << 6 | byte_at(text, at + 2) & 0x3F
+    if lead < 0xF0:
+        return code, at + 3
+    return (code << 6 | byte_at(text, at + 3) & 0x3F) & 0x1FFFFF, at + 4
+
+
+@inline
+def eight_bytes(column: Array, at: int) -> int:
+    """The bytes from here on as one number, lowest first. The compiler reads them in one load."""
+    packed: Any = 0
+    for place in range(8):
+        packed |= np.int64(column[np.uint64(at + place)]) << 8 * place
+    return int(packed)
+
+
+@inline
+def encode(out: Array, at: int, code: int) -> int:
+    """Writes a code point here, and returns where the next one starts."""
+    if code < 0x80:
+        out[np.uint64(at)] = code
+        return at + 1
+    size = 2 if code < 0x800 else 3 if code < 0x10000 else 4
+    for offset in range(size - 1, 0, -1):
+        out[at + offset], code = 0x80 | code & 0x3F, code >> 6
+    out[at] = (0xF00 >> size) & 0xFF | code
+    return at + size
 
 
 @inline
 def is_ascii_letter(code: int) -> bool:
-    return ord("a") <= (code | 0x20) <= ord("z")
+    return (ord("a") <= code | 0x20) & (code | 0x20 <= ord("z"))
+
+
+@inline
+def is_ascii_capital(code: int) -> bool:
+    return ord("A") <= code <= ord("Z")
 
 
 @inline

@@ -17,23 +17,31 @@ from tonewire.limits import MAX_TEXT_BYTES
 # A token for each byte, and room for a loop to run on. With this margin, the columns also start on different
 # lines of the processor's cache.
 ROOM = MAX_TEXT_BYTES + 80
+# Cleaning can lengthen a text: a few characters stand for three that are each as long.
+_CLEAN_ROOM = 3 * ROOM + 144
 
-# A token ends four features. Each kind has a lane in the features' columns, which starts here.
+# Each token ends up to four features: itself, its stem, a pair and a triple. Each of these kinds has its own
+# part of the features' columns, which starts here.
 PLACES = 4 * ROOM
 SINGLES, STEMS, PAIRS, TRIPLES = range(0, PLACES, ROOM)
-# No n-gram ends at the first token, so the two edges take those places.
+# No pair or triple ends at the first token, so the features for the first and last token go there.
 OPENING, ENDING = PAIRS, TRIPLES
 
 WORKSPACE = record_of(
-    # For each byte of the text.
-    letters=(np.uint8, ROOM + 48),  # ASCII letters that need no cleaning, and 0 for all else
-    spelling=(np.int32, ROOM),  # a token's cleaned code points start where the token does
+    # For each byte of the clean text.
+    clean=(np.uint8, _CLEAN_ROOM),
+    letters=(np.uint8, _CLEAN_ROOM),  # ASCII letters that are spelt as they stand, and 0 for all else
+    spelling=(np.int32, _CLEAN_ROOM),  # a token's cleaned code points are spelling[start:spelt_to]
+    # For each character of a text that needed repair.
+    code=(np.int32, _CLEAN_ROOM),
+    code_start=(np.int32, ROOM),  # in the original's bytes
+    code_end=(np.int32, ROOM),
     # For each token.
     packed=(np.int64, ROOM),  # the letters of a short, plain word, and 0 for any other token
     hash=(np.int64, ROOM),
     stem=(np.int64, ROOM),  # 0 for none
     rank=(np.int64, ROOM),  # among those from which a phrase of the evidence could grow
-    start=(np.int32, ROOM),
+    start=(np.int32, ROOM),  # in the original's bytes
     end=(np.int32, ROOM),
     spelt_to=(np.int32, ROOM),
     clause=(np.int32, ROOM),
@@ -65,8 +73,14 @@ def padded(count: int) -> int:
 
 
 @inline
+def padded_bytes(size: int) -> int:
+    """How far a loop over so many bytes runs: in whole vectors, and past the zero that follows them."""
+    return (size + 32) & 0xFFFFE0
+
+
+@inline
 def move_token(work: Record, source: int, target: int) -> None:
-    """With all that stages 1 and 3 have found."""
+    """Copies a token, with its clause, weight and negation, to another place."""
     work["hash"][target], work["stem"][target] = work["hash"][source], work["stem"][source]
     work["start"][target], work["end"][target] = work["start"][source], work["end"][source]
     work["spelt_to"][target], work["kind"][target] = work["spelt_to"][source], work["kind"][source]
