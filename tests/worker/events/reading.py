@@ -6,6 +6,7 @@ from tests.support.events import record
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.review import ReviewReader
+from tonewire_worker.kafka.records import Records
 
 POSITION = "reviews:2:7"
 
@@ -14,9 +15,17 @@ def reader(**settings):
     return ReviewReader(EventSettings(**settings))
 
 
+def read_one(reviews, one):
+    """The id, the text, the rating's label and the copy, or a tombstone. Bad data is raised."""
+    found, aside = reviews.read_all(Records.of([one]))
+    if isinstance(aside.get(0), BadData):
+        raise aside[0]
+    return aside.get(0) or (found.ids[0], found.texts[0], found.ratings[0], found.copies[0])
+
+
 def read(value, key=None, headers=None, **settings):
     """The id, the text, the rating's label and the parsed copy, or a tombstone."""
-    review = reader(**settings).read(record(value, key, headers))
+    review = read_one(reader(**settings), record(value, key, headers))
     return (*review[:3], strictly(review[3])) if isinstance(review, tuple) else review
 
 

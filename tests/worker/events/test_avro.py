@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from tests.support.events import FakeRegistry, avro, avro_record, change, encoded, framing, record
 from tests.support.web import serving
-from tests.worker.events.reading import read, reader, refusal, strictly
+from tests.worker.events.reading import read, read_one, reader, refusal, strictly
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.dev.broker import free_port
 from tonewire_worker.errors import BadData, Denied, Outage
+from tonewire_worker.events.decoder import Tombstone
 from tonewire_worker.events.registry import Registry
-from tonewire_worker.events.review import Tombstone
 
 FIRST = avro_record("Review", id="long", text="string")
 SECOND = avro_record("Review", stars=["null", "int"], id="long", body=["null", "string"])
@@ -49,7 +49,7 @@ def test_versions_and_json_share_a_topic_and_each_schema_is_fetched_once(registr
     ]
     reviews = reader(text_field="text,body", rating_field="stars", **registry.settings)
     expected = [(17, "Fine", None), (2, "Bad", "negative"), (3, "Framed", None), (4, "Plain", None)]
-    assert [reviews.read(record(value))[:3] for value in values * 2] == expected * 2
+    assert [read_one(reviews, record(value))[:3] for value in values * 2] == expected * 2
     assert len(registry.requests) == 3
 
 
@@ -68,7 +68,13 @@ def test_logical_types_and_references(registry):
     named = {}
     avro(author, row["by"], named)
     value = avro(schema, row | {"id": identity, "rating": Decimal("4.5"), "at": at}, named)
-    copy = row | {"photo": "/w==", "odds": None, "id": str(identity), "rating": 4.5, "at": at.isoformat()}
+    copy = row | {
+        "photo": "/w==",
+        "odds": None,
+        "id": str(identity),
+        "rating": 4.5,
+        "at": "2027-01-01T00:00:00Z",
+    }
     assert read(framing(number) + value, **registry.settings) == (str(identity), "Fine", "positive", copy)
 
 
@@ -97,7 +103,7 @@ def test_debezium_in_avro_with_an_avro_key(registry):
             "not Avro",
         ),
         ({"type": "nonsense"}, None, BY_HAND, "is not valid Avro"),
-        ("syntax = 'proto3';", "PROTOBUF", b"\0\x08\x11", "is PROTOBUF"),
+        ("syntax = 'proto3';", "THRIFT", b"\0\x08\x11", "is THRIFT"),
     ],
     ids=range(8),
 )
@@ -110,11 +116,11 @@ def test_an_unknown_schema_is_bad_data_and_is_asked_for_again_only_later(registr
     client = Registry(EventSettings(**registry.settings), lambda: now[0])
     for _ in range(3):
         with pytest.raises(BadData, match="no schema 1"):
-            client.schema(1)
-    assert len(registry.requests) == 1
+            client.to_json(1, "reviews-value", BY_HAND)
+    assert len(registry.requests) == 2
     registry.add(FIRST)
     now[0] = 60.0
-    assert client.schema(1).kind == "AVRO"
+    assert client.to_json(1, "reviews-value", BY_HAND) == b'{"id":17,"text":"Fine"}'
 
 
 @pytest.mark.parametrize(
@@ -131,9 +137,9 @@ def test_a_failing_registry_is_an_outage_that_passes(registry, failure, kind):
     reviews, value = reader(**registry.settings), record(framing(registry.add(FIRST)[0]) + BY_HAND)
     registry.failure = failure
     with pytest.raises(kind, match="schema registry"):
-        reviews.read(value)
+        read_one(reviews, value)
     registry.failure = None
-    assert reviews.read(value)[1] == "Fine"
+    assert read_one(reviews, value)[1] == "Fine"
 
 
 def test_a_registry_that_is_down_is_an_outage_for_keys_too():
@@ -167,7 +173,7 @@ def test_any_bytes_give_valid_json_or_bad_data(registry):
     @given(st.integers(0, len(good)), st.integers(0, 3), st.binary(max_size=10))
     def check(at, cut, noise):
         try:
-            review = reviews.read(record(prefix + good[:at] + noise + good[at + cut :]))
+            review = read_one(reviews, record(prefix + good[:at] + noise + good[at + cut :]))
         except BadData as error:
             assert "Fine" not in error.detail
         else:

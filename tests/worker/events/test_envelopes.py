@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.events import UNAVAILABLE, change, connect, encoded, framing
 from tests.worker.events.reading import read, refusal
-from tonewire_worker.events.review import Tombstone
+from tonewire_worker.events.decoder import Tombstone
 
 ROW = {"id": 1, "title": "Bad", "text": "It broke", "rating": 1}
 READ = (1, "Bad\nIt broke", "negative", ROW)

@@ -2,7 +2,7 @@
 
 import logging
 import tracemalloc
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cache
 from typing import get_args
 
@@ -11,18 +11,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tonewire
-from tests.support.events import change, connect, encoded, framing, record
+from tests.support.events import UNAVAILABLE, change, connect, encoded, framing, record
 from tests.worker.events.reading import reader, strictly
 from tonewire.compiled.records import REASONS
-from tonewire.ratings import SENTIMENTS
-from tonewire_worker.config.events import EventSettings
+from tonewire.labels import SENTIMENTS
+from tonewire.limits import MAX_TEXT_BYTES
+from tonewire_worker.config.events import EventSettings, FieldSettings
 from tonewire_worker.errors import BadData
+from tonewire_worker.events.decoder import MAX_VALUE_BYTES
 from tonewire_worker.events.feedback import FeedbackReader
-from tonewire_worker.events.labelled import LabelledEvent
-from tonewire_worker.kafka.records import PlainRecord
+from tonewire_worker.events.labelled import LabelledEvent, LabelledReader
+from tonewire_worker.kafka.records import PlainRecord, wire_size
 from tonewire_worker.observe.metrics import Metrics
-from tonewire_worker.streams.doubts import Doubts
-from tonewire_worker.streams.labeller import Labeller
+from tonewire_worker.streams.reviews import Labeller, ReviewHandler
+from tonewire_worker.streams.shadow import Shadow
 
 model = cache(tonewire.load)
 
@@ -51,10 +53,26 @@ def test_each_kind_of_event_fits_the_model():
     assert found[0].evidence
 
 
-def test_a_header_that_names_the_old_values_schema_is_not_copied():
-    kept = [("trace", b"t"), ("__key_schema_id", framing(2))]
-    labelled = label([record({"text": "Fine"}, headers=[("__value_schema_id", framing(1)), *kept])])
-    assert labelled.outgoing["out"][0][2] == kept
+def test_headers_that_describe_the_old_value_are_not_copied_and_the_label_is_added():
+    kept = [("traceparent", b"t"), ("__key_schema_id", framing(2)), ("__Key_TypeId__", b"K"), ("center", b"")]
+    kept += [("apicurio.key.globalId", b"1")]
+    names = "content-type Content-Type contentType content-encoding ce_specversion ce_type ce-id __TypeId__"
+    names += " __ContentTypeId__ apicurio.value.globalId apicurio.value.encoding tonewire.label"
+    headers = [("__value_schema_id", framing(1)), *((name, b"old") for name in names.split()), *kept]
+    values = [{"text": "Terrible, awful service."}, {"rating": 5}, None]
+    labelled = label([record(value, b"key", headers) for value in values], debezium=True)
+    complaint, abstention, tombstone = (send[2] for send in labelled.outgoing["out"])
+    assert complaint == [*kept, ("tonewire.label", b"negative")]
+    assert abstention == [*kept, ("tonewire.label", b"none")]
+    assert [header for header in tombstone if not header[0].startswith("tonewire.source.")] == kept
+
+
+def test_no_event_is_too_big_for_its_topic_with_its_label_header():
+    review = record({"text": "Fine", "photo": "x" * 300}, b"key")
+    [(key, value, headers, _)] = label([review]).outgoing["out"]
+    size = wire_size(key, value, headers)
+    omitted = [events(label([review], limit))[0].review_omitted for limit in (size - 1, size)]
+    assert omitted == [True, False]
 
 
 def test_the_model_lists_every_reason_to_abstain():
@@ -103,12 +121,12 @@ def test_a_doubt_counts_once_beside_a_record_that_is_too_large():
     labelled = labeller.label(
         [record({"text": "Fine"}, offset=1), record({"text": "Fine"}, key=b"k" * 2_000)]
     )
-    assert (len(labelled.rejections), labeller.reader.doubts) == (1, {"no_id": 1})
+    assert (len(labelled.rejections), labelled.reviews.doubts) == (1, {"no_id": 1})
 
 
 def test_each_event_names_its_own_source():
-    sources = [("a", 0, 9), ("a", 0, 10), ("a", 11, 0), ("b.c", 11, 2**62), ("a", 0, 11)]
-    found = events(label([PlainRecord(*source, 0, None, b'{"text":"Fine"}') for source in sources]))
+    sources = [("a", 0, 9, 5), ("a", 0, 10, -1), ("a", 11, 0, 0), ("b.c", 11, 2**62, 2**41), ("a", 0, 11, 4)]
+    found = events(label([PlainRecord(*source, None, b'{"text":"Fine"}') for source in sources]))
     assert [tuple(dict(event.source).values()) for event in found] == sources
 
 
@@ -119,7 +137,6 @@ def test_a_batch_holds_little_memory_for_each_short_review():
     label(records, output_fields="id")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    # What orjson returns holds kilobytes, however short it is.
     assert peak < 3_000 * len(records)
 
 
@@ -136,16 +153,95 @@ def test_feedback_is_a_label_of_the_model_or_bad_data(records):
             assert found is None or found[1] in SENTIMENTS
 
 
+def handler(metrics, **mapping):
+    labeller = Labeller(reader(**mapping), model().predict, "out", "dead", defaultdict(lambda: 10**6))
+    return ReviewHandler(labeller, model(), metrics)
+
+
 def test_doubts_are_counted_and_a_long_streak_is_logged_once(caplog):
     metrics = Metrics()
-    doubts, registry = Doubts(metrics), metrics.registry
+    reviews = handler(metrics)
+    rated, whole = record({"id": 1, "rating": 5}), record({"id": 1, "text": "Fine"})
     with caplog.at_level(logging.WARNING):
         for missing in [150, 149, 150]:
-            doubts.report(Counter(no_text_field=missing), 150)
+            reviews.count(reviews.process([rated] * missing + [whole] * (150 - missing)))
         assert not caplog.messages
         for _ in range(3):
-            doubts.report(Counter(no_text_field=150), 150)
-        doubts.report(Counter(unusable_rating=2), 5)
+            reviews.count(reviews.process([rated] * 150))
+        reviews.count(reviews.process([record({"id": 1, "text": "Fine", "rating": 9})]))
     assert ["--text-field" in caplog.messages[0], "--rating-scale" in caplog.messages[1]] == [True, True]
     assert len(caplog.messages) == 2
-    assert registry.get_sample_value("tonewire_doubtful_reviews_total", {"reason": "no_text_field"}) == 899
+    doubtful = metrics.registry.get_sample_value(
+        "tonewire_doubtful_reviews_total", {"reason": "no_text_field"}
+    )
+    assert doubtful == 899
+
+
+def counts(metrics):
+    samples = (sample for family in metrics.registry.collect() for sample in family.samples)
+    ours = (s for s in samples if s.name.startswith("tonewire_") and s.name.endswith("_total"))
+    return {(sample.name, *sample.labels.values()): sample.value for sample in ours}
+
+
+@settings(max_examples=40)
+@given(RECORDS)
+def test_a_batch_that_is_processed_again_is_counted_once(records):
+    records = [*records, record({"rating": 9, "a": "x"})]
+    once, twice = Metrics(), Metrics()
+    first, second = handler(once, segment="a"), handler(twice, segment="a")
+    before, aborted = counts(twice), second.process(records)
+    assert counts(twice) == before
+    second.count(again := second.process(records))
+    first.count(first.process(records))
+    assert aborted.outgoing == again.outgoing
+    assert counts(twice) == counts(once) != before
+
+
+def test_segments_are_in_the_event_and_are_counted_though_the_copy_leaves_them_out():
+    metrics = Metrics()
+    reviews = handler(metrics, segment="route=trip.route,app.version", output_fields="id")
+    batch = [
+        {"id": 1, "text": "Terrible, awful.", "trip": {"route": 'A"B', "seat": 7}, "app": {"version": 8}},
+        {"id": 2, "text": "Terrible, awful.", "trip": None},
+    ]
+    reviews.count(labelled := reviews.process(list(map(record, batch)) * 100))
+    assert [(event.segments, event.review) for event in events(labelled)[:2]] == [
+        ({"route": 'A"B', "version": "8"}, {"id": 1}),
+        ({}, {"id": 2}),
+    ]
+    assert counts(metrics)["tonewire_segment_reviews_total", "version", "8", "negative"] == 100
+
+
+def test_the_shadow_models_answer_is_in_the_event():
+    metrics = Metrics()
+    labeller = Labeller(reader(), model().predict, "out", "dead", defaultdict(lambda: 10**6))
+    batch = [record({"text": "Terrible, awful."}), record({"rating": 5})]
+    found = events(labeller.label(batch, Shadow(model(), model(), metrics)))
+    assert [dict(event.shadow) for event in found] == [
+        {"model": model().id, "label": label} for label in ("negative", None)
+    ]
+
+
+def test_the_longest_text_and_the_longest_value_are_labelled():
+    text = ("not good, é " * MAX_TEXT_BYTES).encode()[: MAX_TEXT_BYTES - 1].decode(errors="ignore")
+    padded = b'{"text":"Fine","pad":"%b"}' % (b"x" * (MAX_VALUE_BYTES - 24))
+    found = events(label([record({"text": text}), record(padded)], limit=2 * MAX_VALUE_BYTES))
+    assert (len(padded), found[0].review["text"], found[1].review["text"]) == (MAX_VALUE_BYTES, text, "Fine")
+
+
+def test_events_are_read_back_as_the_model_read_them():
+    mapping = {"text_field": "data.body", "segment": "land", "drop_fields": "land"}
+    reviews = [
+        {"id": 2**70, "title": "Bad", "data": '{"body": "It broke"}', "rating": "1", "land": "NZ", "app": 8},
+        {"id": "b", "title": "Bad", "data": {"body": UNAVAILABLE}, "rating": 9},
+    ]
+    values = [value for _, value, _, _ in label(list(map(record, reviews)), **mapping).outgoing["out"]]
+    junk = [None, b"{", b"[]", b'{"id":1}', b'{"id":1,"label":null,"review":5}']
+    found = LabelledReader(FieldSettings(**mapping | {"segment": "land,app"})).read_all(values + junk)
+    assert [event and event["id"] for event in found.events] == [2**70, "b"] + [None] * 5
+    assert found.texts == ["Bad\nIt broke"] + [""] * 6
+    assert (found.ratings[:2], found.rating_labels[:2]) == ([1, None], ["negative", None])
+    assert (found.segments[:3], found.beyond_scale[:2]) == (
+        [{"land": "NZ", "app": "8"}, {}, {}],
+        [False, True],
+    )

@@ -4,17 +4,17 @@ import pytest
 from pydantic import ValidationError
 
 from tests.support.events import connect, framing, record
-from tests.worker.events.reading import POSITION, read, reader, refusal
+from tests.worker.events.reading import POSITION, read, read_one, reader, refusal
 from tonewire.limits import MAX_TEXT_BYTES
 from tonewire_worker.config.events import EventSettings
-from tonewire_worker.events.decoder import MAX_VALUE_BYTES
-from tonewire_worker.events.review import Tombstone
+from tonewire_worker.events.decoder import MAX_VALUE_BYTES, Tombstone
 from tonewire_worker.events.strict_json import MAX_DEPTH
+from tonewire_worker.kafka.records import Records
 
 
 def test_the_default_shape_is_read_and_its_bytes_are_kept():
     value = b'{ "id":"r-1", "title":"Meh", "text":"Cold\\u0020food", "rating":2, "n":1.10, "big":%d}' % 2**70
-    assert reader().read(record(value)) == ("r-1", "Meh\nCold food", "negative", value)
+    assert read_one(reader(), record(value)) == ("r-1", "Meh\nCold food", "negative", value)
 
 
 def test_paths_reach_into_objects_lists_and_flattened_names():
@@ -107,12 +107,11 @@ def test_the_guess_at_a_renamed_text_can_be_turned_off():
 
 
 def test_an_unusable_rating_is_labelled_and_doubted():
-    reviews = reader()
     unusable, unrated = [9, "great", True, [5], {"of": 5}, -1, "5" * 10**5], [0, "0", "", "N/A", None]
-    assert reviews.read(record({"id": 1, "text": "Fine", "rating": 1}))[2] == "negative"
-    for rating in unusable + unrated:
-        assert reviews.read(record({"id": 1, "text": "Fine", "rating": rating}))[1:3] == ("Fine", None)
-    assert reviews.doubts == {"unusable_rating": len(unusable)}
+    batch = [record({"id": 1, "text": "Fine", "rating": rating}) for rating in [1, *unusable, *unrated]]
+    reviews, _ = reader().read_all(Records.of([record(b"junk"), *batch]))
+    assert reviews.ratings == ["negative"] + [None] * len(unusable + unrated)
+    assert (reviews.doubts, reviews.beyond_scale) == ({"unusable_rating": len(unusable)}, [1])
 
 
 def nested(depth):
@@ -143,7 +142,7 @@ def nested(depth):
         ({"text": 5}, "invalid_review: `text` is a number"),
         ({"text": "private", "id": True}, "invalid_review: `id` is true or false"),
         ({"text": "private", "id": 1.5}, "invalid_review: `id` is a number"),
-        ({"text": "private", "id": 2**70}, "invalid_review: `id` is a number"),
+        ({"text": "private", "id": 2.0**70}, "invalid_review: `id` is a number"),
         ({"text": "é" * (MAX_TEXT_BYTES // 2 + 1)}, "too_large: the text"),
         (b"{" * (MAX_VALUE_BYTES + 1), "too_large: it is longer"),
     ],

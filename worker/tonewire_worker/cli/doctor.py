@@ -11,6 +11,8 @@ EXIT_PROBLEMS = 1
 
 
 class Settings(WorkerSettings):
+    """The settings of `run`, which are what is checked."""
+
     sample_size: Annotated[int, Field(ge=1, le=10_000), Flag("N")] = 200
     """How many of each topic's latest records to try."""
 

@@ -1,1 +1,1 @@
-"""What goes in and comes out, as pydantic models, and how it is read from records and written to them."""
+"""Reads reviews and feedback from records, and writes labelled events and dead letters."""

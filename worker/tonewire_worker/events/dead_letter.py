@@ -18,6 +18,8 @@ _MAX_DETAIL_CHARACTERS = 300
 
 
 class Rejection(NamedTuple):
+    """A record that can never be read, and why."""
+
     record: Record
     reason: str
     detail: str
@@ -28,6 +30,7 @@ class Rejection(NamedTuple):
 
 
 def source_headers(record: Record) -> list[Header]:
+    """The headers that say where the record was read."""
     position = {TOPIC: record.topic, PARTITION: record.partition, OFFSET: record.offset}
     return [(name, str(value).encode()) for name, value in (position | {TIMESTAMP: record.timestamp}).items()]
 

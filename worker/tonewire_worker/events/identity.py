@@ -1,14 +1,53 @@
-"""A review's id, which joins feedback to it."""
+"""A review's id, which joins feedback to it. It is in a field of the event, or in the record's key."""
 
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, StrictInt, StrictStr, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictInt,
+    StrictStr,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+)
+
+from tonewire.files import value_at
+from tonewire_worker.config.events import KEY, is_in_key
+from tonewire_worker.errors import BadData
+from tonewire_worker.events import strict_json
+from tonewire_worker.events.decoder import Decoder
+from tonewire_worker.kafka.records import Record
 
 Id = str | int
 
 # Past this, a float stands for more than one whole number.
 _EXACT = 2**53
+_MONGODB_TYPES: dict[str, Callable[[str], object]] = {
+    "$oid": str,
+    "$uuid": str,
+    "$numberInt": int,
+    "$numberLong": int,
+    "$numberDouble": float,
+    "$numberDecimal": float,
+}
+
+
+def from_mongodb(value: Any) -> Any:
+    """The text or number in one of MongoDB's typed values. Any other value is left as it is.
+
+    >>> from_mongodb({"$numberLong": "17"}), from_mongodb({"$oid": "596e"}), from_mongodb({"n": "17"})
+    (17, '596e', {'n': '17'})
+    """
+    if isinstance(value, dict) and len(value) == 1:
+        [(name, written)] = value.items()
+        if name in _MONGODB_TYPES and isinstance(written, str):
+            with suppress(ValueError):
+                return _MONGODB_TYPES[name](written)
+    return value
 
 
 def _whole(number: float) -> int:
@@ -19,8 +58,9 @@ def _whole(number: float) -> int:
 
 # A data frame with a gap in its ids writes the others as 17.0.
 _WholeFloat = Annotated[float, Field(strict=True, gt=-_EXACT, lt=_EXACT), AfterValidator(_whole)]
+_MongoDbId = Annotated[StrictStr | StrictInt | _WholeFloat, BeforeValidator(from_mongodb)]
 WrittenId = Annotated[
-    StrictStr | StrictInt | _WholeFloat,
+    StrictStr | StrictInt | _WholeFloat | _MongoDbId,
     Field(union_mode="left_to_right"),
     WithJsonSchema({"type": ["string", "integer"]}),
 ]
@@ -37,3 +77,30 @@ def canonical(identity: Id) -> bytes:
 
 def all_canonical(ids: Iterable[Id]) -> list[bytes]:
     return list(map(str.encode, map(str, ids)))
+
+
+def key_reader(decoder: Decoder, path: str, reason: str) -> Callable[[Record], Id | None] | None:
+    """A function that reads the id from a record's key, if the path is `@key` or leads into it."""
+    if not is_in_key(path):
+        return None
+    validate: Callable[[Any], Id | None] = TypeAdapter(WrittenId | None).validator.validate_python
+    inner = path.removeprefix(KEY + ".")
+
+    def read(record: Record) -> Id | None:
+        key = from_mongodb(decoder.key(record))
+        if path != KEY:
+            key = value_at(key, inner) if isinstance(key, dict) else None
+        elif isinstance(key, dict):
+            # A table's primary key: one column is the id itself, and several make it together.
+            key = next(iter(key.values())) if len(key) == 1 else strict_json.write(key).decode()
+        # Debezium writes a MongoDB document's id as JSON inside a string.
+        if isinstance(key, str) and key.startswith('{"$'):
+            with suppress(BadData):
+                typed = from_mongodb(strict_json.parse(key.encode()))
+                key = key if isinstance(typed, dict) else typed
+        try:
+            return validate(key)
+        except ValidationError:
+            raise BadData(reason, f"`{path}` is {strict_json.kind_of(key)}, which cannot be the id") from None
+
+    return read

@@ -1,192 +1,215 @@
-"""Reads a review from a record."""
+"""Reads the reviews in a batch of records, and sets aside the records that hold none."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import compress, repeat
-from typing import Annotated, Any, NamedTuple
+from itertools import compress, count, islice, repeat
+from operator import attrgetter, not_
+from typing import Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, Field, StrictStr, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
-
-from tonewire.compiled.packed import Packed
+from tonewire.files import NO_FIELD, leaves, name_rank, value_at
 from tonewire.limits import MAX_TEXT_BYTES
-from tonewire_worker.config.events import EventSettings
+from tonewire_worker.config.events import EventSettings, is_in_key
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
-from tonewire_worker.events.columns import SetAside, attempt, rows_without
-from tonewire_worker.events.decoder import Decoder, require_size
-from tonewire_worker.events.doubts import Doubt
-from tonewire_worker.events.envelopes import Tombstone, changed_row
-from tonewire_worker.events.identity import Id, WrittenId
-from tonewire_worker.events.keys import key_reader
-from tonewire_worker.events.paths import NO_FIELD, Event, column_at, kind_of, only, picker, types_of
-from tonewire_worker.events.review_ratings import RatingReader
-from tonewire_worker.events.review_texts import REASON, TextReader
+from tonewire_worker.events.decoder import Decoder, Event, Tombstone, is_change, require_size
+from tonewire_worker.events.fields import INVALID_REVIEW, ReviewFields, Segments, SetAside, join_parts
+from tonewire_worker.events.fields import ReviewEvent as ReviewEvent
+from tonewire_worker.events.identity import Id, key_reader
 from tonewire_worker.kafka.records import Record, Records
 
-__all__ = ["Review", "ReviewEvent", "ReviewReader", "Reviews", "Tombstone"]
+Doubt = Literal["no_id", "no_text_field", "unusable_rating", "unavailable_text"]
+"""What can be odd about a review that is labelled all the same."""
 
-
-_Paragraphs = Annotated[list[StrictStr], Field(fail_fast=True), AfterValidator("\n".join)]
-_Text = Annotated[StrictStr | _Paragraphs, Field(union_mode="left_to_right")]
-
-
-class ReviewEvent(TypedDict, total=False):
-    """A review, at the default paths. It needs a text or a rating, and may have any other fields."""
-
-    id: Annotated[WrittenId | None, Field(description="Without one, the source position serves.")]
-    text: Annotated[_Text | None, Field(description="The review, or a list of its paragraphs.")]
-    title: Annotated[_Text | None, Field(description="It is read before the text.")]
-    rating: Annotated[Any, Field(description="The reviewer's own rating: a number, or text such as 4/5.")]
-
-
-# The id, the text that the model reads, the label that the reviewer's own rating stands for, and the
-# original event as JSON.
-Review = tuple[Id, str, str | None, bytes]
+_FIELDS_LOOKED_AT = 1_000
 
 
 class Reviews(NamedTuple):
-    """The same by column, with the records that held them."""
+    """The reviews of a batch, a column for each part of them."""
 
     records: Records
     ids: list[Id]
     texts: list[str]
+    """What the model reads."""
     ratings: list[str | None]
-    originals: Packed
+    """The label that the reviewer's own rating stands for."""
+    segments: Segments
+    copies: list[bytes]
+    """The JSON of as much of each review as goes into its labelled event."""
+    doubts: Counter[Doubt]
+    """How many of the reviews have each doubt."""
+    beyond_scale: list[int]
+    """The rows whose rating is too high for the scale. They suggest that the other ratings are misread."""
 
 
 class ReviewReader:
+    """Reads reviews as the settings describe them. What it reads from one batch never depends on another."""
+
     def __init__(self, settings: EventSettings) -> None:
-        self.doubts: Counter[Doubt] = Counter()
-        """What was odd about reviews that were read all the same. Whoever reports it clears it."""
         self._settings = settings
-        self._decoder = Decoder(settings)
-        more_texts = [f"text {place}" for place in range(1, len(settings.text_field))]
-        self._paths = dict(zip(["text", *more_texts], settings.text_field, strict=True))
-        self._paths |= {
-            "id": settings.id_field,
-            "title": settings.title_field,
-            "rating": settings.rating_field,
-        }
-        if settings.plain_text:
-            self._paths = {"text": "text", "id": NO_FIELD, "title": NO_FIELD, "rating": NO_FIELD}
-        kinds = types_of(ReviewEvent)
-        pick = picker({name: (kinds[name.split()[0]], path) for name, path in self._paths.items()})
-        self._columns = {
-            name: (column_at(path), _list_validator(kinds[name.split()[0]]))
-            for name, path in self._paths.items()
-        }
-        self._key_id = key_reader(self._decoder, settings.id_field, REASON)
-        self._expects_id = self._key_id is not None or self._paths["id"] != NO_FIELD
-        self._texts = TextReader(settings, self._paths, pick, self.doubts)
-        self._ratings = RatingReader(settings.rating_scale, self.doubts)
-        self._is_plain_json = not (
-            settings.plain_text or settings.debezium or settings.schema_registry_url or settings.output_fields
+        self._decoder, self._fields = Decoder(settings), ReviewFields(settings)
+        self._key_id = key_reader(self._decoder, settings.id_field, INVALID_REVIEW)
+        self._expects_id = is_in_key(settings.id_field) or not (
+            settings.id_field == NO_FIELD or settings.plain_text
         )
 
-    def read(self, record: Record) -> Review | Tombstone:
-        """Raises `BadData` for a record that can never be read, and `Outage` for a registry that is down."""
-        reviews, aside = self.read_all(Records.of([record]))
-        if not aside:
-            return reviews.ids[0], reviews.texts[0], reviews.ratings[0], reviews.originals.parts()[0]
-        cause: BadData | Tombstone = aside[0]
-        if isinstance(cause, BadData):
-            raise cause
-        return cause
-
     def read_all(self, records: Records) -> tuple[Reviews, SetAside]:
-        """Column by column. For good reviews in plain JSON, no loop over the rows runs in Python."""
+        """The reviews, and the other rows in order. Raises `Outage` for a registry that is down."""
         aside: SetAside = {}
+        doubts: list[tuple[int, Doubt]] = []
         events, originals = self._events(records, aside)
-        fields = {name: self._column(name, events, aside) for name in self._columns}
-        texts = self._texts.read_all(fields["text"], fields["title"], events, aside)
-        ids = self._ids(fields["id"], records, aside)
-        ratings = self._ratings.read_all(fields["rating"], aside)
-        if not aside:
-            return Reviews(records, ids, texts, ratings, originals), aside
-        kept = [row not in aside for row in range(len(records))]
-        ids, texts, ratings = (list(compress(column, kept)) for column in (ids, texts, ratings))
-        originals = Packed.of(list(compress(originals.parts(), kept)))
-        return Reviews(records.where(kept), ids, texts, ratings, originals), dict(sorted(aside.items()))
+        self._fields.open_embedded_json(events)
+        texts = self._texts(events, aside, doubts)
+        ids = self._ids(events, records, aside, doubts)
+        if aside:
+            kept = [row not in aside for row in range(len(records))]
+            records, events, originals = records.where(kept), _where(events, kept), _where(originals, kept)
+            ids, texts = _where(ids, kept), _where(texts, kept)
+        counts = Counter(doubt for row, doubt in doubts if row not in aside)
+        ratings, beyond_scale = self._fields.ratings(events), []
+        if unusable := sum(map(attrgetter("is_unusable"), ratings)):
+            counts["unusable_rating"] = unusable
+            beyond_scale = [row for row, rating in enumerate(ratings) if rating.is_beyond_scale]
+        labels = list(map(attrgetter("label"), ratings))
+        segments, copies = self._fields.segments(events), self._fields.copies(events, originals)
+        reviews = Reviews(records, ids, texts, labels, segments, copies, counts, beyond_scale)
+        return reviews, dict(sorted(aside.items()))
 
-    def _events(self, records: Records, aside: SetAside) -> tuple[list[Event], Packed]:
-        """Each event, and the JSON of it that goes into the output."""
-        written: list[Any] = records.values
+    def unwrap(self, record: Record) -> tuple[Event, bytes] | Tombstone:
+        """The event that the paths start from, and its JSON. Raises `BadData` if there is none."""
+        if self._settings.debezium:
+            return self._decoder.row(record, INVALID_REVIEW)
+        if not self._settings.plain_text:
+            event, original = self._decoder.event(record, INVALID_REVIEW)
+            return Tombstone.SKIPPED if event is None else (event, original)
+        if record.value is None:
+            return Tombstone.SKIPPED
+        try:
+            event = {"text": require_size(record.value).decode("utf-8-sig")}
+        except UnicodeDecodeError as error:
+            raise BadData("malformed", f"not UTF-8, at byte {error.start:,}") from None
+        return event, strict_json.write(event)
+
+    def _events(self, records: Records, aside: SetAside) -> tuple[list[Event], list[bytes]]:
+        """Each event and its JSON. Plain JSON is parsed all at once, and the rest goes through `unwrap`."""
+        originals: list[Any] = records.values.copy()
         events: list[Any] = [None] * len(records)
-        if self._is_plain_json:
-            if not all(written) or max(map(len, written), default=0) > MAX_TEXT_BYTES:
-                written = [value if value and len(value) <= MAX_TEXT_BYTES else b"" for value in written]
-            originals = Packed.of(written)
-            events = strict_json.parse_ordinary(written, originals)
+        if self._is_mostly_plain_json(records):
+            if not all(originals) or max(map(len, originals)) > MAX_TEXT_BYTES:
+                originals = [value if value and len(value) <= MAX_TEXT_BYTES else b"" for value in originals]
+            events = strict_json.parse_all(originals)
             # The error says that one of them is no object.
             with suppress(TypeError):
                 if not any(map(dict.__contains__, events, repeat("payload"))):
                     return events, originals
-        written = written.copy()
-        for row, event in enumerate(events):
-            if not isinstance(event, dict) or "payload" in event:
-                found = attempt(self.unwrap, row, aside, records[row])
+        for row, record in enumerate(records):
+            if type(events[row]) is not dict or "payload" in events[row]:
+                try:
+                    found = self.unwrap(record)
+                except BadData as error:
+                    aside[row], found = _without_traceback(error), ({}, b"")
                 if isinstance(found, Tombstone):
-                    aside[row] = found
-                events[row], written[row] = found if isinstance(found, tuple) else ({}, b"")
-        return events, Packed.of(written)
+                    aside[row], found = found, ({}, b"")
+                events[row], originals[row] = found
+        return events, originals
 
-    def _column(self, name: str, events: list[Event], aside: SetAside) -> list[Any]:
-        """One field of each event, validated."""
-        pick, validate = self._columns[name]
-        column = pick(events)
-        try:
-            return validate(column)
-        except ValidationError:
-            return [attempt(self._valid, row, aside, name, value) for row, value in enumerate(column)]
+    def _is_mostly_plain_json(self, records: Records) -> bool:
+        """A guess from the first record, on which only the speed depends."""
+        first = next(filter(None, records.values), b"")
+        is_json = first.startswith(b"{") and not (self._settings.plain_text or self._settings.debezium)
+        return is_json and b'"payload"' not in first and not self._settings.schema_registry_url
 
-    def _valid(self, name: str, value: Any) -> Any:
-        try:
-            return self._columns[name][1]([value])[0]
-        except ValidationError:
-            role = name.split()[0]
-            detail = (
-                f"`{self._paths[name]}` is {kind_of(value)}, which cannot be the {role}. See --{role}-field"
-            )
-            raise BadData(REASON, detail) from None
+    def _texts(self, events: list[Event], aside: SetAside, doubts: list[tuple[int, Doubt]]) -> list[str]:
+        parts, placeholder = self._fields.text_parts(events, aside), self._settings.debezium_placeholder
+        texts = join_parts(parts)
+        for row in _rows_without(parts[1]):
+            if row not in aside and not any(
+                _has_field(events[row], path) for path in self._fields.text_paths
+            ):
+                _attempt(self._require_rating_only, events[row], row, aside)
+                doubts.append((row, "no_text_field"))
+        if any(placeholder in column for column in parts):
+            for row, review in enumerate(zip(*parts, strict=True)):
+                if placeholder in review:
+                    # A verdict on the rest would replace the one that was made on the whole review.
+                    texts[row] = ""
+                    doubts.append((row, "unavailable_text"))
+        # A character takes up to four bytes.
+        if max(map(len, texts), default=0) * 4 > MAX_TEXT_BYTES:
+            for row, text in enumerate(texts):
+                _attempt(_require_text_size, text, row, aside)
+        return texts
 
-    def _ids(self, ids: list[Any], records: Records, aside: SetAside) -> list[Any]:
+    def _require_rating_only(self, event: Event) -> None:
+        """With no text field, an event is a rating on its own, or a sign that the settings are wrong."""
+        settings = self._settings
+        missing = f"it has no `{'` or `'.join(settings.text_field)}`"
+        if not settings.debezium and is_change(event):
+            raise BadData(INVALID_REVIEW, f"{missing}, and looks like a change event. See --debezium")
+        if value_at(event, settings.rating_field) is None:
+            raise BadData(INVALID_REVIEW, f"{missing}, and no rating. See --text-field")
+        advice = "See --text-field and --missing-text"
+        if settings.missing_text == "dead-letter":
+            raise BadData(INVALID_REVIEW, f"{missing}. {advice}")
+        if settings.missing_text == "auto" and any(
+            value and isinstance(value, str) and self._could_be_text(path)
+            for path, value in islice(leaves(event), _FIELDS_LOOKED_AT)
+        ):
+            raise BadData(INVALID_REVIEW, f"{missing}, but another field is named like a text. {advice}")
+
+    def _could_be_text(self, path: str) -> bool:
+        """`review.body` could, as could a `body` beside the text field. `reply.body` is someone else's."""
+        settings = self._settings
+        if path in (settings.id_field, settings.title_field, settings.rating_field):
+            return False
+        return name_rank("text", path.removeprefix(settings.text_field[0].rpartition(".")[0] + ".")) == 0
+
+    def _ids(
+        self, events: list[Event], records: Records, aside: SetAside, doubts: list[tuple[int, Doubt]]
+    ) -> list[Any]:
         if self._key_id:
-            ids = [attempt(self._key_id, row, aside, record) for row, record in enumerate(records)]
-        for row in rows_without(ids):
-            if ids[row] != 0 and row not in aside:
+            ids = [_attempt(self._key_id, record, row, aside) for row, record in enumerate(records)]
+        else:
+            ids = self._fields.ids(events, aside)
+        for row in _rows_without(ids):
+            if ids[row] != 0:
                 topic, partition = records.sources[row]
                 ids[row] = f"{topic}:{partition}:{records.offsets[row]}"
                 if self._expects_id:
-                    self.doubts["no_id"] += 1
+                    doubts.append((row, "no_id"))
         return ids
 
-    def unwrap(self, record: Record) -> tuple[Event, bytes] | Tombstone:
-        """The event that the paths start from, and the JSON of as much of it as goes into the output."""
-        settings = self._settings
-        if settings.plain_text:
-            event, written = None if record.value is None else {"text": _plain_text(record.value)}, None
-        else:
-            event, written = self._decoder.event(record, REASON)
-        if event is None:
-            return Tombstone.PASSED_ON if settings.debezium else Tombstone.SKIPPED
-        if settings.debezium and (row := changed_row(event)) is not event:
-            if isinstance(row, Tombstone):
-                return row
-            event, written = row, None
-        if settings.output_fields:
-            return event, strict_json.write(only(event, [*filter(NO_FIELD.__ne__, settings.output_fields)]))
-        return event, written or strict_json.write(event)
+
+def _attempt(step: Callable[[Any], Any], value: Any, row: int, aside: SetAside) -> Any:
+    """Takes one row's value through a step, unless the row is set aside. Bad data sets it aside."""
+    if row not in aside:
+        try:
+            return step(value)
+        except BadData as error:
+            aside[row] = _without_traceback(error)
+    return None
 
 
-def _list_validator(kind: Any) -> Callable[[list[Any]], list[Any]]:
-    return TypeAdapter(Annotated[list[kind], Field(fail_fast=True)]).validate_python
+def _without_traceback(error: BadData) -> BadData:
+    """The traceback would hold the whole batch until the garbage collector's next round."""
+    return BadData(error.reason, error.detail)
 
 
-def _plain_text(value: bytes) -> str:
-    require_size(value)
-    try:
-        return value.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BadData("malformed", f"not UTF-8, at byte {error.start:,}") from None
+def _rows_without(column: Sequence[object]) -> list[int]:
+    return [] if all(column) else list(compress(count(), map(not_, column)))
+
+
+def _where(column: list[Any], kept: list[bool]) -> list[Any]:
+    return list(compress(column, kept))
+
+
+def _require_text_size(text: str) -> None:
+    if len(text.encode()) > MAX_TEXT_BYTES:
+        raise BadData("too_large", f"the text is longer than {MAX_TEXT_BYTES:,} bytes")
+
+
+def _has_field(event: Event, path: str) -> bool:
+    """Also true of a field that is null."""
+    parent, _, name = path.rpartition(".")
+    holder = value_at(event, parent) if parent else event
+    return path in event or (isinstance(holder, dict) and name in holder) or value_at(event, path) is not None

@@ -1,94 +1,109 @@
-"""Parses only what any JSON parser would take, because the same bytes are copied into the output."""
+"""Reads and writes JSON. It reads only what any parser would take, since those bytes go into the output."""
 
-import base64
 import re
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 
-from tonewire.compiled.compiling import entry_point, stage
-from tonewire.compiled.packed import Packed
-from tonewire.compiled.records import Array
 from tonewire_worker.errors import BadData
-from tonewire_worker.events.columns import each
 
 # .NET's parser stops at 64 levels, the fewest among the common ones, and a labelled event adds one.
 MAX_DEPTH = 60
+NOT_JSON = (ValueError, RecursionError)
+"""What msgspec raises. Unlike orjson, it keeps whole numbers beyond 64 bits exact."""
+
 _BRACE, _BRACKET = b"{["
 _NOT_A_NUMBER = re.compile(r"-?(?:NaN|Infinity)")
+_TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+
+_decode = msgspec.json.Decoder().decode
+_encoder = msgspec.json.Encoder(decimal_format="number")
+
+write: Callable[[Any], bytes] = _encoder.encode
+"""Also takes what Avro has and JSON lacks. Bytes become Base64, NaN null, and a time ISO 8601."""
 
 
-def parse(data: bytes) -> Any:
+def write_all(values: Sequence[Any]) -> list[bytes]:
+    r"""
+    >>> write_all(["a\nb", 2**70])
+    [b'"a\\nb"', b'1180591620717411303424']
+    """
+    return _encoder.encode_lines(values).split(b"\n")[:-1]
+
+
+def parse(document: bytes) -> Any:
+    """Raises `BadData`, which says what is wrong and where."""
     try:
-        parsed = orjson.loads(data)
-    except orjson.JSONDecodeError as error:
-        raise BadData("malformed", _why(data, error)) from None
+        parsed = _decode(document)
+    except RecursionError:
+        raise BadData("malformed", _TOO_DEEP) from None
+    except ValueError:
+        raise BadData("malformed", _explain(document)) from None
     # Each test is far cheaper than the next, and most events are flat.
-    if (data.rfind(_BRACE) > 0 or _BRACKET in data) and data.count(_BRACE) + data.count(_BRACKET) > MAX_DEPTH:
-        require_shallow(parsed)
+    is_nested = document.rfind(_BRACE) > 0 or _BRACKET in document
+    if is_nested and document.count(_BRACE) + document.count(_BRACKET) > MAX_DEPTH and _is_too_deep(parsed):
+        raise BadData("malformed", _TOO_DEEP)
     return parsed
 
 
-def parse_ordinary(documents: Sequence[bytes], packed: Packed) -> list[Any]:
-    """Many at once, with None for each that needs `parse` to judge it. `packed` holds the same documents."""
-    parsed = each(orjson.loads, documents, orjson.JSONDecodeError)
-    for row in np.flatnonzero(_count_openings(packed) > MAX_DEPTH).tolist():
+def parse_all(documents: Sequence[bytes], *, check_depth: bool = True) -> list[Any]:
+    """Parses a batch with the loop in C. A document that `parse` would refuse gives None.
+
+    >>> parse_all([b"[1]", b"[", b"{}"])
+    [[1], None, {}]
+    """
+    parsed: list[Any] = []
+    rest = map(_decode, documents)
+    while len(parsed) < len(documents):
         try:
-            require_shallow(parsed[row])
-        except BadData:
-            parsed[row] = None
+            parsed.extend(rest)
+        except NOT_JSON:
+            parsed.append(None)
+    if check_depth:
+        for row in np.flatnonzero(_count_openings(documents) > MAX_DEPTH).tolist():
+            if _is_too_deep(parsed[row]):
+                parsed[row] = None
     return parsed
 
 
-@entry_point
-def _count_openings(packed: Packed) -> Array:
-    counts = np.zeros(len(packed.offsets) - 1, np.int64)
-    for row in range(len(counts)):
-        counts[row] = _openings(packed.data[packed.offsets[row] : packed.offsets[row + 1]])
-    return counts
+def _count_openings(documents: Sequence[bytes]) -> Any:
+    """How many `{` and `[` each document has, which its depth cannot exceed."""
+    joined = np.frombuffer(bytearray().join(documents), np.uint8)
+    joined |= _BRACE ^ _BRACKET
+    ends = np.fromiter(map(len, documents), np.int64, len(documents)).cumsum()
+    return np.diff(np.flatnonzero(joined == _BRACE).searchsorted(ends), prepend=0)
 
 
-@stage
-def _openings(document: Array) -> int:
-    count = 0
-    for at in range(len(document)):
-        count += document[at] | (_BRACE ^ _BRACKET) == _BRACE
-    return count
-
-
-def write(value: Any) -> bytes:
-    """Also takes what Avro has and JSON lacks. NaN becomes null, and a time is written in ISO 8601."""
-    # The copy has only its own length, where orjson's result holds kilobytes to spare.
-    return memoryview(orjson.dumps(value, default=_plain)).tobytes()
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    if isinstance(value, Decimal):
-        return orjson.Fragment(str(value))
-    raise TypeError(type(value).__name__)
-
-
-def require_shallow(value: Any) -> None:
+def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
-            return
+            return False
         level = [item for held in containers for item in (held.values() if isinstance(held, dict) else held)]
-    raise BadData("malformed", f"it is nested more than {MAX_DEPTH} levels deep")
+    return True
 
 
-def _why(data: bytes, error: orjson.JSONDecodeError) -> str:
-    if not data.strip():
+def _explain(document: bytes) -> str:
+    """Never quotes the document."""
+    if not document.strip():
         return "the value is empty"
     try:
-        text = data.decode()
+        text = document.decode()
+        # msgspec often says no more than that the input is truncated.
+        orjson.loads(text)
     except UnicodeDecodeError as broken:
         return f"not UTF-8, at byte {broken.start:,}"
-    cause = "JSON has no NaN or Infinity" if _NOT_A_NUMBER.match(text, error.pos) else error.msg
-    return f"not JSON, at character {error.pos:,}: {cause}"
+    except orjson.JSONDecodeError as error:
+        cause = "JSON has no NaN or Infinity" if _NOT_A_NUMBER.match(text, error.pos) else error.msg
+        return f"not JSON, at character {error.pos:,}: {cause}"
+    return "not JSON that can be read: a number is out of range"
+
+
+def kind_of(value: object) -> str:
+    """What a parsed value is, for a message that must not quote it."""
+    kinds = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
+    return kinds.get(type(value), "a number")

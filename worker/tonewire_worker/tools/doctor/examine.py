@@ -24,7 +24,7 @@ def examine(settings: StreamSettings, sample_size: int, report: Report) -> None:
     """Raises `TonewireError` for what is wrong whatever the cluster says, as `run` would."""
     model, client = tonewire.load(settings.model), make_client(settings)
     if settings.shadow_model:
-        Shadow(tonewire.load(settings.shadow_model), model, Metrics().registry)
+        Shadow(tonewire.load(settings.shadow_model), model, Metrics())
     settings.read_aspects()
     FeedbackReader(settings, model.labels)
     report.heading("Connection")
@@ -54,13 +54,13 @@ def _check_events(deployment: Deployment, readable: dict[str, Topic], size: int,
             report.warn("there is nothing to try the settings on")
         return records
 
-    reviews = []
+    ids: set[str] = set()
     if records := sample("Reviews", settings.input_topic):
-        reviews = check_reviews(settings, model, records, report)
+        ids = set(map(str, check_reviews(settings, model, records, report).ids))
     if settings.feedback_topic and (records := sample("Feedback", [settings.feedback_topic])):
         # Feedback's ratings follow the reviews' scale, which may just have been put right.
         fitted = settings.model_copy(update=report.settings)
-        check_feedback(fitted, model.labels, records, {str(review[0]) for review in reviews}, report)
+        check_feedback(fitted, model.labels, records, ids, report)
 
 
 def _latest(deployment: Deployment, topic: Topic, size: int) -> list[Record]:

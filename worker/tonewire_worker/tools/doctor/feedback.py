@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from tonewire.files import Sample, guess_scale
 from tonewire.labels import clean_label, guess_sentiment
 from tonewire_worker.config.events import EventSettings
-from tonewire_worker.events.decoder import Decoder
-from tonewire_worker.events.envelopes import changed_row
+from tonewire_worker.events.decoder import Decoder, changed_row
 from tonewire_worker.events.feedback import FeedbackReader
 from tonewire_worker.kafka.records import Record
 from tonewire_worker.tools.doctor import guess
-from tonewire_worker.tools.doctor.guess import Fields, Proposal
+from tonewire_worker.tools.doctor.guess import Proposal
 from tonewire_worker.tools.doctor.report import Report, counted
 from tonewire_worker.tools.doctor.reviews import attempt, changes, sample_keys, tell_causes
 
@@ -56,10 +56,10 @@ def propose(
     decoder, reader = Decoder(settings), FeedbackReader(settings, labels)
     rows, _ = attempt(lambda record: changed_row(decoder.event(record, "")[0] or {}), records)
     fields, keys = (
-        Fields([row for row in rows if isinstance(row, dict) and row]),
+        Sample([row for row in rows if isinstance(row, dict) and row]),
         sample_keys(settings, records),
     )
-    if not fields.events:
+    if not fields.rows:
         return {}, []
     label = guess.label_path(fields, settings.feedback_label_field)
     proposal: Proposal = {
@@ -70,9 +70,9 @@ def propose(
     strange = [word for word, _ in words.most_common() if word and not reader.label_for(word)]
     meant = {word: known for word in strange if (known := reader.label_for(guess_sentiment(word)))}
     proposal["feedback_label_map"] = settings.feedback_label_map | meant
-    if words.total() < len(fields.events):
+    if words.total() < len(fields.rows):
         rating = proposal["feedback_rating_field"] = guess.rating_path(fields, settings.feedback_rating_field)
         scale = settings.feedback_rating_scale or settings.rating_scale
-        if (better := guess.rating_scale(fields.at(rating), scale)) != scale:
+        if (better := guess_scale(fields.at(rating), scale)) != scale:
             proposal["feedback_rating_scale"] = better
     return changes(settings, proposal), [word for word in strange if word not in meant]

@@ -11,6 +11,8 @@ from tonewire_worker.observe.terminal import printable
 
 @dataclass
 class Report:
+    """Prints each finding at once, and keeps the cures for `conclude`."""
+
     write: Callable[[str], None]
     failures: int = 0
     warnings: int = 0

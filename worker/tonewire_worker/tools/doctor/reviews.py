@@ -1,24 +1,25 @@
 """Tries the settings on a sample of reviews, and proposes better ones."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from tonewire.files import NO_FIELD, Sample, guess_scale, listing
 from tonewire.model import Model
-from tonewire_worker.config.events import EventSettings
+from tonewire_worker.config.events import EventSettings, is_in_key
+from tonewire_worker.config.personal_data import is_personal
 from tonewire_worker.errors import BadData
-from tonewire_worker.events.decoder import Decoder
-from tonewire_worker.events.doubts import Doubt
-from tonewire_worker.events.envelopes import is_change
-from tonewire_worker.events.framing import unframed
-from tonewire_worker.events.keys import read_key
-from tonewire_worker.events.paths import NO_FIELD, is_in_key
-from tonewire_worker.events.review import Review, ReviewReader
-from tonewire_worker.kafka.records import Record
+from tonewire_worker.events import strict_json
+from tonewire_worker.events.decoder import Decoder, is_change, other_framing, unframed
+from tonewire_worker.events.fields import embedded
+from tonewire_worker.events.identity import from_mongodb
+from tonewire_worker.events.review import Doubt, ReviewReader, Reviews
+from tonewire_worker.kafka.records import Record, Records
 from tonewire_worker.tools.doctor import guess
-from tonewire_worker.tools.doctor.guess import Fields, Proposal
-from tonewire_worker.tools.doctor.report import Report, counted
+from tonewire_worker.tools.doctor.guess import Proposal
+from tonewire_worker.tools.doctor.report import Report, as_flags, counted
 
 Result = TypeVar("Result")
 
@@ -31,6 +32,7 @@ _DOUBTS: dict[Doubt, str] = {
 }
 # Without these the labels, or the accuracy, would be wrong. Without the others they would only be poorer.
 _VITAL = {"debezium", "plain_text", "text_field", "rating_scale"}
+_CONTACT = re.compile(r"[^\s@]{1,64}@[^\s@.]+\.[^\s@]+|\+\d[\d ()-]{7,20}")
 
 
 def attempt(read: Callable[[Record], Result], records: Sequence[Record]) -> tuple[list[Result], Counter[str]]:
@@ -55,7 +57,7 @@ def tell_causes(causes: Counter[str], total: int, report: Report) -> None:
 
 def sample_keys(settings: EventSettings, records: Sequence[Record]) -> list[Any]:
     decoder = Decoder(settings)
-    keys, _ = attempt(lambda record: read_key(decoder, record), [r for r in records if r.value is not None])
+    keys, _ = attempt(decoder.key, [r for r in records if r.value is not None])
     return [key for key in keys if key is not None]
 
 
@@ -65,7 +67,7 @@ def changes(settings: EventSettings, proposal: Proposal) -> Proposal:
 
 def check_reviews(
     settings: EventSettings, model: Model, records: Sequence[Record], report: Report
-) -> list[Review]:
+) -> Reviews:
     """Gives the reviews as the best settings read them."""
     reviews = _try(settings, records, report)
     if proposal := propose(settings, records):
@@ -75,28 +77,33 @@ def check_reviews(
         )
         settings = settings.model_copy(update=proposal)
         reviews = _try(settings, records, report)
-    _show(settings, model, reviews, report)
+    if reviews.ids:
+        _show_fields(settings, report)
+        _show_verdicts(model, reviews, report)
+        _check_segments(settings, reviews, report)
+        _check_personal_data(settings, reviews, report)
     return reviews
 
 
-def _try(settings: EventSettings, records: Sequence[Record], report: Report) -> list[Review]:
-    reader = ReviewReader(settings)
-    results, causes = attempt(reader.read, records)
-    reviews = [result for result in results if isinstance(result, tuple)]
+def _try(settings: EventSettings, records: Sequence[Record], report: Report) -> Reviews:
+    reviews, aside = ReviewReader(settings).read_all(Records.of(records))
+    causes = Counter(cause.detail for cause in aside.values() if isinstance(cause, BadData))
     tell_causes(causes, len(records), report)
-    if reviews or not causes:
-        rest = len(results) - len(reviews)
-        report.ok(counted(len(reviews), "review") + (f" and {counted(rest, 'tombstone')}" if rest else ""))
-    for doubt, count in reader.doubts.items():
+    if reviews.ids or not causes:
+        tombstones = len(aside) - causes.total()
+        rest = f" and {counted(tombstones, 'tombstone')}" if tombstones else ""
+        report.ok(counted(len(reviews.ids), "review") + rest)
+    for doubt, count in reviews.doubts.items():
         # Any stream has a few ratings on their own.
-        if doubt != "no_text_field" or count == len(reviews):
+        if doubt != "no_text_field" or count == len(reviews.ids):
             report.warn(f"{count:,} with {_DOUBTS[doubt]}")
+    if guess.are_shared(reviews.ids, reviews.texts):
+        ids = counted(len(set(reviews.ids)), "id")
+        report.warn(f"they share {ids}, so each would replace another in the accuracy. See --id-field")
     return reviews
 
 
-def _show(settings: EventSettings, model: Model, reviews: Sequence[Review], report: Report) -> None:
-    if not reviews:
-        return
+def _show_fields(settings: EventSettings, report: Report) -> None:
     paths = {"id": settings.id_field, "text": ", ".join(settings.text_field), "title": settings.title_field}
     paths["rating"] = f"{settings.rating_field}, out of {settings.rating_scale:g}"
     if settings.plain_text:
@@ -105,42 +112,99 @@ def _show(settings: EventSettings, model: Model, reviews: Sequence[Review], repo
             "text": "the whole value",
         }
     report.detail("; ".join(f"{role}: {path}" for role, path in paths.items()))
-    report.detail(f"copied to the output: {', '.join(settings.output_fields or ['every field'])}")
-    verdicts = model.predict([review[1] for review in reviews])
-    labelled = [place for place, index in enumerate(verdicts.label_indices) if index >= 0]
-    for place in (labelled or range(len(reviews)))[-_SHOWN:]:
-        (identity, text, _, _), verdict = reviews[place], verdicts[place]
+    dropped = f" but {', '.join(settings.drop_fields)}" if settings.drop_fields else ""
+    report.detail(f"copied to the output: {', '.join(settings.output_fields or ['every field'])}{dropped}")
+
+
+def _show_verdicts(model: Model, reviews: Reviews, report: Report) -> None:
+    verdicts = model.predict(reviews.texts)
+    labelled = [row for row, index in enumerate(verdicts.label_indices) if index >= 0]
+    for row in (labelled or range(len(verdicts)))[-_SHOWN:]:
+        text, verdict = reviews.texts[row], verdicts[row]
         said = (
             f"{verdict.label} {verdict.confidence:.2f}" if verdict.label else f"no label ({verdict.reason})"
         )
         excerpt = text if len(text) <= _EXCERPT else text[: _EXCERPT - 3] + "..."
-        report.detail(f"{str(identity)[:_EXCERPT]}  {said:<13}  {excerpt}")
+        report.detail(f"{str(reviews.ids[row])[:_EXCERPT]}  {said:<13}  {excerpt}")
     abstentions = Counter(verdict.reason for verdict in verdicts if verdict.reason not in (None, "no_text"))
-    if 2 * abstentions.total() > len(reviews):
+    if 2 * abstentions.total() > len(verdicts):
         report.warn(
             f"the model abstains on {abstentions.total():,} of them ({', '.join(map(str, abstentions))})"
         )
+
+
+def _check_segments(settings: EventSettings, reviews: Reviews, report: Report) -> None:
+    for name, column in reviews.segments.items():
+        values = [value for value in column if value is not None]
+        if not values:
+            report.warn(f"segment {name}: no review has text or a number at `{settings.segment[name]}`")
+        else:
+            report.ok(
+                f"segment {name}: {counted(len(set(values)), 'value')} in {counted(len(values), 'review')}"
+            )
+
+
+def _check_personal_data(settings: EventSettings, reviews: Reviews, report: Report) -> None:
+    """Names the fields, and never shows their values."""
+    sample, texts = (
+        _sample(strict_json.parse_all(reviews.copies)),
+        (settings.title_field, *settings.text_field),
+    )
+    paths = [
+        # A path with no place in it reaches into every item of a list.
+        path.replace(".0.", ".")
+        for path, values in sample.values.items()
+        if values
+        and path not in texts
+        and (_is_named_personal(path, values) or any(map(_is_contact, values)))
+    ]
+    if paths:
+        report.warn(f"these look like personal data, and are copied to the output: {listing(paths)}")
+        dropped = (*(settings.drop_fields or ()), *guess.writable(paths))
+        report.detail(f"to leave them out: {as_flags({'drop_fields': dropped})}")
+
+
+def _is_named_personal(path: str, values: Sequence[Any]) -> bool:
+    return is_personal(path) and not isinstance(values[0], bool)
+
+
+def _is_contact(value: Any) -> bool:
+    """Whether it is an e-mail address or an international telephone number, or a list with one."""
+    items = value if isinstance(value, list) else [value]
+    return any(isinstance(item, str) and len(item) < 255 and _CONTACT.fullmatch(item) for item in items)
+
+
+def _sample(events: Sequence[Any]) -> Sample:
+    """The events as the worker's paths see them, with embedded JSON and MongoDB's typed values opened."""
+    return Sample(
+        [{name: _untyped(embedded(value)) for name, value in event.items()} for event in events if event]
+    )
+
+
+def _untyped(value: Any) -> Any:
+    value = from_mongodb(value)
+    return {name: _untyped(inner) for name, inner in value.items()} if isinstance(value, dict) else value
 
 
 def propose(settings: EventSettings, records: Sequence[Record]) -> Proposal:
     """The settings that differ from these and fit better. Empty if these fit, or none would."""
     proposal = _format(settings, records)
     found, _ = attempt(ReviewReader(settings.model_copy(update=proposal)).unwrap, records)
-    fields, keys = (
-        Fields([each[0] for each in found if isinstance(each, tuple)]),
-        sample_keys(settings, records),
-    )
-    if fields.events:
-        proposal["id_field"] = guess.id_path(fields, settings.id_field, keys)
-    if fields.events and not proposal["plain_text"]:
-        texts = guess.text_paths(fields, settings.text_field, [settings.title_field, proposal["id_field"]])
-        rating = guess.rating_path(fields, settings.rating_field)
+    sample, texts = _sample([each[0] for each in found if isinstance(each, tuple)]), settings.text_field
+    if sample.rows and not proposal["plain_text"]:
+        texts = guess.text_paths(sample, texts, [settings.title_field, settings.id_field])
+        rating = guess.rating_path(sample, settings.rating_field, texts[0])
         proposal |= {
+            "id_field": settings.id_field,
             "text_field": texts,
-            "title_field": guess.title_path(fields, settings.title_field, texts),
+            "title_field": guess.title_path(sample, settings.title_field, texts),
+            "rating_field": rating,
+            "rating_scale": guess_scale(sample.at(rating), settings.rating_scale),
         }
-        proposal["rating_field"] = rating
-        proposal["rating_scale"] = guess.rating_scale(fields.at(rating), settings.rating_scale)
+    if sample.rows:
+        proposal["id_field"] = guess.id_path(
+            sample, settings.id_field, sample_keys(settings, records), texts[0]
+        )
     return changes(settings, proposal)
 
 
@@ -161,7 +225,13 @@ def _format(settings: EventSettings, records: Sequence[Record]) -> Proposal:
 def _is_prose(record: Record) -> bool:
     """Broken JSON and XML are UTF-8 too."""
     schema, body = unframed(record, record.value or b"", "value")
+    if other_framing(record):
+        return False
     with suppress(UnicodeDecodeError):
         text = body.decode("utf-8-sig").lstrip()
-        return schema is None and not text.startswith(("{", "[", "<")) and "".join(text.split()).isprintable()
+        return (
+            schema is None
+            and not text.startswith(("{", "[", "<", '"{', '"['))
+            and "".join(text.split()).isprintable()
+        )
     return False
