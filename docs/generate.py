@@ -18,8 +18,8 @@ from tonewire_worker.cli.settings import (
 )
 from tonewire_worker.config.options import Section
 from tonewire_worker.events.feedback import FeedbackEvent
+from tonewire_worker.events.fields import ReviewEvent
 from tonewire_worker.events.labelled import LabelledEvent
-from tonewire_worker.events.review import ReviewEvent
 
 DOCS = Path(__file__).parent
 EVENTS = {"review": ReviewEvent, "feedback": FeedbackEvent, "labelled": LabelledEvent}

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.events import record
+from tests.worker.events.reading import read
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.events.labelled import LabelledEvent
-from tonewire_worker.events.review import ReviewReader
 from tonewire_worker.tools.doctor.cluster import needed_grants
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -49,5 +48,5 @@ def test_the_listed_acls_are_those_that_the_doctor_grants():
 
 def test_the_example_events_fit_their_models():
     review, labelled = re.findall(r"```json\n(.*?)```", (DOCS / "events.md").read_text(), re.DOTALL)[:2]
-    assert ReviewReader(StreamSettings()).read(record(review.encode()))[0] == "r-1"
+    assert read(review.encode())[0] == "r-1"
     assert LabelledEvent.model_validate_json(labelled, extra="forbid").review == json.loads(review)

@@ -1,5 +1,6 @@
 """Asks a schema registry or a token endpoint for JSON."""
 
+import base64
 import ssl
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,7 +53,7 @@ def ask(
     headers = {"Accept": "application/json", "User-Agent": "tonewire"}
     if login:
         # urllib3 drops this header when a redirect leads to another host.
-        headers |= urllib3.make_headers(basic_auth=":".join(login), basic_auth_encoding="utf-8")
+        headers["Authorization"] = "Basic " + base64.b64encode(":".join(login).encode()).decode()
     if form:
         headers["Content-Type"] = "application/x-www-form-urlencoded"
     retries = urllib3.Retry(connect=False, read=False, other=0, redirect=5, respect_retry_after_header=False)
