@@ -10,19 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from tonewire.compiled.hashing import join
-from tonewire.compiled.json_writer import quoted
 from tonewire.compiled.table import build_table
 from tonewire.errors import TonewireError
+from tonewire.evidence.mentions import MAX_TERM_TOKENS, Terms
 from tonewire.limits import MAX_ASPECTS
-from tonewire.linear.extraction import tokens_of
-from tonewire.linear.mentions import MAX_TERM_TOKENS, Terms
 from tonewire.text.settings import PipelineSettings
+from tonewire.text.tokens import spell
 
 EXAMPLE = Path(__file__).parent / "data" / "aspects.toml"
 
 
 class Aspects:
-    """Make it once, and pass it to `Model.predict`.
+    """Named topics, each with the words that show it. Make it once, and pass it to `Model.predict`.
 
     >>> import tonewire
     >>> aspects = Aspects({"seats": ["seat"], "staff": ["staff", "crew"]})
@@ -40,7 +39,6 @@ class Aspects:
             if not isinstance(words, list | tuple) or set(map(type, words)) != {str}:
                 raise TonewireError(f'the aspect {name} needs a list of words, such as ["fee", "cost"]')
         self.names = tuple(terms)
-        self.pieces = quoted(self.names)
         self._terms = [tuple(words) for words in terms.values()]
         self._tables: dict[PipelineSettings, Terms] = {}
 
@@ -65,7 +63,7 @@ class Aspects:
         forms = [term, _plural(term.lower())]
         if not settings.lowercase:
             forms += [case(form) for form in forms for case in (str.lower, str.capitalize, str.upper)]
-        hashes = [tokens_of(form, settings)[0]["hash"].tolist() for form in forms]
+        hashes = [spell(form, settings)[0]["hash"].tolist() for form in forms]
         if not 1 <= len(hashes[0]) <= MAX_TERM_TOKENS:
             raise TonewireError(
                 f"the term {term!r:.60} of the aspect {name} must have from 1 to {MAX_TERM_TOKENS} words "

@@ -7,9 +7,10 @@ import numpy as np
 from tonewire.aspects import Aspects
 from tonewire.compiled.hashing import STEM_LETTERS
 from tonewire.compiled.records import Record
-from tonewire.linear.extraction import FIRST, LAST, SINGLE, STEM, extract, tokens_of
+from tonewire.linear.extraction import FIRST, LAST, SINGLE, STEM, extract
 from tonewire.linear.parameters import positions
 from tonewire.model import Model
+from tonewire.text.tokens import spell
 from tonewire.verdicts import Verdict
 
 
@@ -47,14 +48,14 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
     'seats were not NOT_comfortable but staff was polite'
     """
     verdict = model.predict([text], aspects)[0]
-    header = model.header
-    _, spellings = tokens_of(text, header.pipeline.model_copy(update={"drop_stop_words": False}))
-    tokens, kept = tokens_of(text, header.pipeline)
+    header = model.classifier.header
+    _, spellings = spell(text, header.pipeline.model_copy(update={"drop_stop_words": False}))
+    tokens, kept = spell(text, header.pipeline)
     marked = ["NOT_" * negated + word for word, negated in zip(kept, tokens["negated"].tolist(), strict=True)]
 
     # A feature's last occurrence holds its total.
     found = {int(feature["hash"]): feature for feature in next(extract([text], header.pipeline)).features}
-    parameters = model.parameters
+    parameters = model.classifier.parameters
     rows = dict(zip(found, positions(parameters.keys, np.array([*found], np.int64)).tolist(), strict=True))
     known = {key: row for key, row in rows.items() if row >= 0}
     values = parameters.scales[[*known.values()]].astype(np.float64) * [found[key]["total"] for key in known]

@@ -7,3 +7,8 @@ MAX_LABELS = 100
 """Past this, a column of labels is more likely a column of something else."""
 
 MAX_ASPECTS = 50
+
+MAX_LANGUAGES = 32
+
+MAX_WEIGHT = 1e7
+"""No training gives a number this large. Below it, no sum over the longest text can overflow."""

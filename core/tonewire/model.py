@@ -1,7 +1,6 @@
-"""The one type of model, whichever algorithm trained it."""
+"""A model of any kind, and where models come from."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -9,81 +8,77 @@ import numpy as np
 
 from tonewire import model_file
 from tonewire.aspects import Aspects
+from tonewire.classifier import Classifier
 from tonewire.compiled.batch import pack
-from tonewire.compiled.compiling import pinned
-from tonewire.compiled.json_writer import make_pieces
 from tonewire.compiled.records import MAX_PHRASES, MENTION, PHRASE, VERDICT
-from tonewire.compiled.table import build_table, contents
-from tonewire.limits import MAX_LABELS
-from tonewire.linear import kernel
-from tonewire.linear.mentions import judge_aspects
-from tonewire.linear.parameters import Parameters
-from tonewire.text.workspace import workspaces
-from tonewire.verdicts import Mentions, Verdicts
+from tonewire.errors import TonewireError
+from tonewire.evidence.conclude import compile_rules, conclude
+from tonewire.evidence.mentions import judge_aspects
+from tonewire.linear.classifier import LinearClassifier
+from tonewire.verdicts import Mentions, Names, Verdicts
 
 BUNDLED = Path(__file__).parent / "data" / "default.model"
-
-_predict = pinned(kernel.predict)
+_KINDS = {LinearClassifier.kind: LinearClassifier.from_stored}
+# A classifier gets this much text at a time, so that its tokens stay in the processor's cache.
+_PART_BYTES = 100_000
 
 
 class Model:
-    """Never changes, so threads can share it."""
+    """Gives verdicts on texts, with a classifier of any kind. It never changes, so threads can share it."""
 
-    def __init__(self, parameters: Parameters, digest: bytes | None = None) -> None:
-        self.labels: tuple[str, ...] = parameters.header.labels
-        self.id = f"{parameters.header.name}-{(digest or model_file.digest_of(parameters)).hex()[:8]}"
-        self.header = parameters.header
-        self.tables = _lay_out(parameters)
-        self._arrays = {name: getattr(parameters, name) for name in ("counts", "words", "word_odds")}
-        self._pieces = make_pieces(self.id, self.labels)
+    def __init__(self, classifier: Classifier) -> None:
+        self.classifier = classifier
+        self.id = classifier.id
+        self.labels = classifier.labels
+        self.languages = classifier.languages
+        self._names = Names(self.id, self.labels, self.languages)
+        self._rules = compile_rules(classifier)
 
-    @cached_property
-    def parameters(self) -> Parameters:
-        """Read back from the tables, so that a model that only labels holds its numbers once."""
-        keys, numbers = contents(self.tables.features)
-        return Parameters(
-            self.header, keys, numbers[:, 0], numbers[:, 1 : 1 + len(self.labels)], **self._arrays
-        )
+    def predict(self, texts: Iterable[str | None], aspects: Aspects | None = None) -> Verdicts:
+        """A verdict on each text of a list, or of a pandas or Polars column. A missing one gets `no_text`.
 
-    def predict(self, texts: Sequence[str], aspects: Aspects | None = None) -> Verdicts:
-        """A verdict on each text. Raises `TonewireError` if one is longer than `limits.MAX_TEXT_BYTES`."""
-        data, offsets, longest = pack(texts)
-        count = len(offsets) - 1
-        records, scores = np.zeros(count, VERDICT), np.zeros((count, len(self.labels)))
-        phrases, found = np.empty((count, MAX_PHRASES), PHRASE), None
-        workspace = workspaces.borrow(longest)
-        _predict(data, offsets, workspace, self.tables, records, scores, phrases)
+        Raises `TonewireError` if one is longer than `limits.MAX_TEXT_BYTES`.
+        """
+        batch = pack(texts)
+        records, scores = np.zeros(batch.size, VERDICT), np.zeros((batch.size, len(self.labels)))
+        phrases, mentions = np.empty((batch.size, MAX_PHRASES), PHRASE), None
         if aspects is not None:
-            mentions = np.zeros((count, len(aspects.names)), MENTION)
-            found = Mentions(aspects, mentions, np.zeros((*mentions.shape, len(self.labels)), np.float32))
-            terms = aspects.terms_for(self.header.pipeline)
-            judge_aspects(data, offsets, workspace, self.tables, terms, records, found.records, found.scores)
-        workspaces.give_back(workspace, longest)
-        return Verdicts(self.labels, scores, data, offsets, self._pieces, records, phrases, found)
+            terms, shape = aspects.terms_for(self.classifier.pipeline), (batch.size, len(aspects.names))
+            found = np.zeros(shape, MENTION)
+            found["label"] = -1
+            mentions = Mentions(aspects.names, found, np.zeros((*shape, len(self.labels)), np.float32))
+        for rows, part in batch.split(_PART_BYTES):
+            reading = self.classifier.read(part)
+            logits, tokens, reasons, languages, unknown_counts = reading
+            read = *tokens, logits, reasons, languages, unknown_counts
+            conclude(part.data, part.offsets, *read, self._rules, records[rows], scores[rows], phrases[rows])
+            if mentions is not None:
+                results = records[rows], mentions.records[rows], mentions.scores[rows]
+                judge_aspects(self.classifier, self._rules, terms, part, reading, *results)
+        return Verdicts(self._names, batch, records, scores, phrases, mentions)
 
     def save(self, path: str | PathLike[str]) -> None:
-        model_file.write(self.parameters, Path(path))
+        """Writes a model file, which `load` reads."""
+        model_file.write(self.id, self.classifier.stored(), Path(path))
 
     def __repr__(self) -> str:
         return f"<Model {self.id}: {', '.join(self.labels)}>"
 
 
-def load(path: str | PathLike[str] | None = None) -> Model:
-    """The model in a file, or the bundled one for `None` or `"default"`."""
-    return Model(*model_file.read(BUNDLED if path is None or path == "default" else Path(path)))
+def load(source: str | PathLike[str] | None = None, label_map: Mapping[str, str] | None = None) -> Model:
+    """The bundled model for None or `"default"`, or the one in a model file.
 
+    `"hf:NAME"` or a folder is a Hugging Face text classifier, whose own labels `label_map` can rename.
+    """
+    path = BUNDLED if source is None or source in ("default", "linear") else Path(source)
+    if str(source).startswith("hf:") or path.is_dir():
+        from tonewire.transformer import load_transformer
 
-def _lay_out(parameters: Parameters) -> kernel.Tables:
-    header = parameters.header
-    names = [label.lower() for label in header.labels]
-    is_polar = "negative" in names and "positive" in names
-    config = kernel.configure(
-        header.pipeline,
-        negative=names.index("negative") if is_polar else -1,
-        positive=names.index("positive") if is_polar else -1,
-        bias=np.pad(header.bias, (0, MAX_LABELS - len(header.bias))),
-        **header.model_dump(include={"temperature", "norm_floor", "clear_pull", "unknown_word"}),
-    )
-    features = build_table(parameters.keys, parameters.scales, *parameters.weights.T)
-    words = build_table(parameters.words, parameters.word_odds)
-    return kernel.Tables(config, features, words)
+        return Model(load_transformer(str(source), label_map))
+    model_id, stored = model_file.read(path)
+    if stored.kind not in _KINDS:
+        raise TonewireError(f"the model {path} is of a kind that this release lacks; upgrade tonewire")
+    try:
+        return Model(_KINDS[stored.kind](stored, model_id))
+    except (ValueError, TypeError, KeyError) as error:
+        raise model_file.damaged(path) from error

@@ -1,36 +1,59 @@
-"""The model file: a line that names the format, a JSON header, NumPy arrays, and a SHA-256 of those."""
+"""The model file: a line that names the format, a JSON header, NumPy arrays, and a SHA-256 of those.
+
+Format 2's header names the kind of model, its id and its arrays. Format 1 holds only linear models.
+"""
 
 import hashlib
 import io
+import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
 
+from tonewire.classifier import Stored
 from tonewire.errors import TonewireError
-from tonewire.linear.parameters import ARRAY_NAMES, Header, Parameters
 
 _MAGIC = b"tonewire model "
-_VERSION = b"1\n"
+_FORMAT_1, _FORMAT_2 = _MAGIC + b"1\n", _MAGIC + b"2\n"
+_FORMAT_1_ARRAYS = ("keys", "scales", "weights", "counts", "words", "word_odds")
 _DIGEST_SIZE = hashlib.sha256().digest_size
+# A change to the tokeniser that alters the tokens of clean text takes a new number, and keeps the old rules
+# for the models that name the old one.
+_TOKENISER = 1
 
 
-def _content(parameters: Parameters) -> bytes:
+class _Header(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: str
+    id: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")
+    tokeniser: int
+    arrays: tuple[str, ...]
+    classifier: dict[str, Any]
+
+
+def _content(model_id: str, stored: Stored) -> bytes:
+    header = _Header(
+        kind=stored.kind,
+        id=model_id,
+        tokeniser=_TOKENISER,
+        arrays=(*stored.arrays,),
+        classifier=stored.header,
+    )
     out = io.BytesIO()
-    out.write(_MAGIC + _VERSION + parameters.header.model_dump_json().encode() + b"\n")
-    for array in parameters.arrays().values():
+    out.write(_FORMAT_2 + header.model_dump_json().encode() + b"\n")
+    for array in stored.arrays.values():
         np.lib.format.write_array(out, np.ascontiguousarray(array), version=(1, 0), allow_pickle=False)
     return out.getvalue()
 
 
-def digest_of(parameters: Parameters) -> bytes:
-    return hashlib.sha256(_content(parameters)).digest()
-
-
-def write(parameters: Parameters, path: Path) -> None:
-    """A reader sees the old file or the whole new one."""
-    content = _content(parameters)
+def write(model_id: str, stored: Stored, path: Path) -> None:
+    """Whoever opens the path meanwhile gets the old file or the whole new one."""
+    content = _content(model_id, stored)
     draft = path.parent / f".{uuid.uuid4().hex}.tmp"
     try:
         with draft.open("xb") as file:
@@ -54,17 +77,20 @@ def is_model_file(path: Path) -> bool:
         return False
 
 
-def read(path: Path) -> tuple[Parameters, bytes]:
-    """The parameters and their digest."""
+def damaged(path: Path) -> TonewireError:
+    return TonewireError(f"the model {path} is damaged: its parts do not fit together")
+
+
+def read(path: Path) -> tuple[str, Stored]:
+    """The model's id, and its classifier as stored."""
+    too_new = TonewireError(f"the model {path} has a format that this release lacks; upgrade tonewire")
     try:
         with path.open("rb") as file:
             first_line = file.readline(len(_MAGIC) + 8)
             if not first_line.startswith(_MAGIC):
                 raise TonewireError(f"{path} is not a tonewire model; `tonewire train` makes one")
-            if first_line != _MAGIC + _VERSION:
-                raise TonewireError(
-                    f"the model {path} has a format that this release lacks; upgrade tonewire"
-                )
+            if first_line not in (_FORMAT_1, _FORMAT_2):
+                raise too_new
             rest = file.read()
     except OSError as error:
         raise TonewireError(f"cannot read the model {path}: {error.strerror}") from error
@@ -74,8 +100,17 @@ def read(path: Path) -> tuple[Parameters, bytes]:
         raise TonewireError(f"the model {path} is damaged: its checksum does not match; copy it again")
     try:
         body = io.BytesIO(rest)
-        header = Header.model_validate_json(body.readline())
-        arrays = {name: np.lib.format.read_array(body, allow_pickle=False) for name in ARRAY_NAMES}
-        return Parameters(header, **arrays), checksum.digest()
-    except (ValueError, MemoryError) as error:
-        raise TonewireError(f"the model {path} is damaged: its parts do not fit together") from error
+        content = json.loads(body.readline())
+        if first_line == _FORMAT_1:
+            model_id = f"{content['name']}-{checksum.hexdigest()[:8]}"
+            header = _Header(
+                kind="linear", id=model_id, tokeniser=1, arrays=_FORMAT_1_ARRAYS, classifier=content
+            )
+        else:
+            header = _Header.model_validate(content)
+        arrays = {name: np.lib.format.read_array(body, allow_pickle=False) for name in header.arrays}
+    except (ValueError, TypeError, KeyError, RecursionError, MemoryError) as error:
+        raise damaged(path) from error
+    if header.tokeniser != _TOKENISER:
+        raise too_new
+    return header.id, Stored(header.kind, header.classifier, arrays)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import tonewire
 from tests.support.data import needs_data, read_rows
-from tonewire.linear.extraction import tokens_of
 from tonewire.text.clean import cleaned
 from tonewire.text.settings import PipelineSettings
+from tonewire.text.tokens import spell
 
 WORDS = """I we it the staff flight office was not great awful fine but wouldn't don't can't won't DIDN'T it's
     I'm we've isn’t café très groß działa rất tệ được 좋아요 ไม่ดี ужасный أَحب がっかり 10/10 :) <3 👍 ❤
@@ -55,7 +55,7 @@ MESSES = {
 
 
 def tokens(text):
-    found, spellings = tokens_of(text, PipelineSettings(punctuation=True, negation=True))
+    found, spellings = spell(text, PipelineSettings(punctuation=True, negation=True))
     return spellings, found[["hash", "kind", "negated"]].tolist()
 
 
@@ -90,7 +90,7 @@ def model():
 
 def test_a_token_spans_its_part_of_the_original():
     text = "\n<p>I do n't like the <b>ﬁlm</b>\u200b, wouldnâ€™t cafe\u0301</p>"
-    found, spellings = tokens_of(text, PipelineSettings())
+    found, spellings = spell(text, PipelineSettings())
     assert spellings == ["i", "dont", "like", "the", "film", "wouldnt", "café"]
     assert [text.encode()[start:end].decode() for start, end in found[["start", "end"]].tolist()] == (
         "I|do n't|like|the|ﬁlm|wouldnâ€™t|cafe\u0301".split("|")  # noqa: SIM905

@@ -11,7 +11,7 @@ import tonewire
 from tonewire.compiled import json_writer
 from tonewire.linear import kernel
 tonewire.load().predict(["good"]).to_json()
-print(sum(len(entry.stats.cache_misses) for entry in (kernel.predict, json_writer.write_json)))
+print(sum(len(entry.stats.cache_misses) for entry in (kernel.read_batch, json_writer.write_json)))
 """
 
 TINY_ENTRY_POINT = """

@@ -163,7 +163,7 @@ def test_a_verdict_does_not_depend_on_its_batch(model, texts):
 @seeded
 @given(reviews, reviews)
 def test_a_verdict_does_not_depend_on_what_was_read_before(model, before, text):
-    with mock.patch("tonewire.model.workspaces", Pool()):
+    with mock.patch("tonewire.linear.classifier.workspaces", Pool()):
         expected = model.predict([text])[0]
     model.predict([before * 20])
     assert model.predict([text])[0] == expected

@@ -28,7 +28,7 @@ def test_a_model_comes_back_as_it_was_saved(tmp_path):
     model = train(TEXTS, LABELS, TrainingOptions(name="shop", ngrams=2, drop_stop_words=True))
     model.save(tmp_path / "m")
     loaded = tonewire.load(tmp_path / "m")
-    assert (loaded.id, loaded.parameters.header) == (model.id, model.parameters.header)
+    assert (loaded.id, loaded.classifier.parameters.header) == (model.id, model.classifier.parameters.header)
     assert list(loaded.predict(TEXTS)) == list(model.predict(TEXTS))
     assert list(tmp_path.iterdir()) == [tmp_path / "m"]
 
@@ -56,7 +56,7 @@ def test_a_model_of_format_1_gives_the_same_scores_in_every_release():
         (lambda content: content[:-40], "checksum"),
         (lambda content: content[:20], "checksum"),
         (lambda content: content.replace(b"positive", b"positivf"), "checksum"),
-        (lambda content: content.replace(b"model 1", b"model 2", 1), "upgrade"),
+        (lambda content: content.replace(b"model 2", b"model 3", 1), "upgrade"),
         (lambda content: resealed(content.replace(b'"ngrams":1', b'"ngrams":9')), "do not fit"),
         (lambda content: resealed(content.replace(b"(8, 2)", b"(4, 4)")), "do not fit"),
         (lambda content: resealed(content.replace(b"'<i8'", b"'|O' ")), "do not fit"),

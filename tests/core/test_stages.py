@@ -9,13 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tonewire.compiled.hashing import hash_of, join
-from tonewire.linear.extraction import extract, tokens_of
+from tonewire.linear.extraction import extract
 from tonewire.text.clauses import CONCESSION, CONTRAST, NEGATOR, STOP_WORD, WORDS
 from tonewire.text.settings import PipelineSettings
+from tonewire.text.tokens import spell
 
 
 def marked(text, **stages):
-    tokens, words = tokens_of(text, PipelineSettings(**stages))
+    tokens, words = spell(text, PipelineSettings(**stages))
     return " ".join("NOT_" * bool(token["negated"]) + word for token, word in zip(tokens, words, strict=True))
 
 
@@ -59,7 +60,7 @@ def test_case_and_punctuation_can_be_kept():
 
 def test_a_token_knows_its_place_in_the_bytes():
     text = "Très <b>goood</b> don&#39;t"
-    tokens, _ = tokens_of(text, PipelineSettings())
+    tokens, _ = spell(text, PipelineSettings())
     assert [text.encode()[token["start"] : token["end"]].decode() for token in tokens] == [
         "Très",
         "goood",
@@ -70,7 +71,7 @@ def test_a_token_knows_its_place_in_the_bytes():
 @settings(derandomize=True, deadline=None)
 @given(st.text(st.sampled_from("aAbsw'’&#;<>:/.)1 é😀好\n")) | st.text())
 def test_a_tokens_hash_is_that_of_its_spelling(text):
-    tokens, words = tokens_of(text, PipelineSettings(punctuation=True))
+    tokens, words = spell(text, PipelineSettings(punctuation=True))
     assert tokens["hash"].tolist() == [hash_of(word) for word in words]
     assert (tokens["start"][1:] >= tokens["end"][:-1]).all()
 
@@ -111,12 +112,12 @@ def test_negation_runs_to_the_end_of_the_clause(text, expected):
     ],
 )
 def test_the_sides_of_a_contrast_weigh_differently(text, weights):
-    tokens, _ = tokens_of(text, PipelineSettings(conceded_weight=0.5, stressed_weight=2))
+    tokens, _ = spell(text, PipelineSettings(conceded_weight=0.5, stressed_weight=2))
     assert tokens["weight"].tolist() == weights
 
 
 def test_the_opening_weight_fades():
-    weights = tokens_of("word " * 50, PipelineSettings(opening_weight=2))[0]["weight"]
+    weights = spell("word " * 50, PipelineSettings(opening_weight=2))[0]["weight"]
     assert (weights[0], weights[-1]) == (2, 1)
     assert (np.diff(weights) <= 0).all()
 

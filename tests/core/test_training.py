@@ -8,7 +8,7 @@ import tonewire
 from tests.support.data import needs_data, read_rows
 from tonewire.errors import TonewireError
 from tonewire.explanation import explain
-from tonewire.linear.extraction import tokens_of
+from tonewire.text.tokens import spell
 from tonewire.training import ALGORITHMS, TrainingOptions, train
 from tonewire.training.word_list import read_word_list
 
@@ -66,7 +66,9 @@ def test_naive_bayes_agrees_with_scikit_learn():
 
     texts, labels = columns(read_rows("train/dynasent_r1.dev"))
     model = train(texts[::2], labels[::2], BAYES)
-    counter = CountVectorizer(analyzer=lambda text: tokens_of(text, model.parameters.header.pipeline)[1])
+    counter = CountVectorizer(
+        analyzer=lambda text: spell(text, model.classifier.parameters.header.pipeline)[1]
+    )
     peer = MultinomialNB().fit(counter.fit_transform(texts[::2]), labels[::2])
     verdicts = model.predict(texts[1::2])
     answered = verdicts.label_indices >= 0
@@ -119,14 +121,14 @@ def test_continuing_adds_a_label_and_keeps_the_old_ones(algorithm):
 
 def test_pruning_keeps_the_telling_features():
     model = train(*topic_reviews(200), TrainingOptions(max_features=30))
-    assert len(model.parameters.keys) == 30
+    assert len(model.classifier.parameters.keys) == 30
     assert accuracy(model, *topic_reviews(60, seed=1)) == 1
 
 
 def test_many_labels_shrink_the_vocabulary(monkeypatch):
     monkeypatch.setattr("tonewire.training.trainer._MAX_WEIGHTS", 120)
     model = train(*topic_reviews(200))
-    assert model.parameters.weights.shape == (40, 3)
+    assert model.classifier.parameters.weights.shape == (40, 3)
     assert accuracy(model, *topic_reviews(60, seed=1)) == 1
 
 

@@ -47,7 +47,7 @@ def test_flags_set_the_stages_and_explain_shows_them(capsys):
 def test_a_model_is_continued_in_place():
     assert main(["train", "r.csv", "--algorithm", "naive-bayes", "--output", "m"]) == 0
     assert main(["train", "r.csv", "--from", "m", "--output", "m"]) == 0
-    assert tonewire.load("m").parameters.header.examples == (4, 4)
+    assert tonewire.load("m").classifier.parameters.header.examples == (4, 4)
 
 
 def test_a_word_list_is_read(folder):

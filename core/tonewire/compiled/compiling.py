@@ -1,4 +1,4 @@
-"""The decorators that compile the pipeline, and keep the result on disk."""
+"""The decorators that compile a function with Numba, and keep the result on disk."""
 
 import hashlib
 from collections.abc import Callable
@@ -16,17 +16,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _digest(folder: Path) -> str:
     """A hash of the source that an entry point in `folder` can call."""
     here = Path(__file__).parent
-    folders = {folder, here}
+    files = {*folder.glob("*.py"), *here.glob("*.py")}
     if folder.parent == here.parent and folder != here:
-        folders.add(here.parent / "text")
-    files = sorted(file for each in folders for file in each.glob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
+        files |= {*here.parent.glob("text/*.py"), here.parent / "classifier.py", here.parent / "limits.py"}
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()[:12]
 
 
 def stage(function: Function) -> Function:
-    """Compiled where an entry point calls it, and plain Python elsewhere. It cannot allocate.
+    """Compiled where an entry point calls it, and plain Python elsewhere.
 
-    Without Numba's runtime, passing an array costs no atomic reference count.
+    It cannot allocate or return an array: it goes without reference counts, which would slow every call.
     """
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
@@ -51,20 +50,3 @@ def entry_point(function: Function) -> Function:
     except RuntimeError:
         # Neither the package, NUMBA_CACHE_DIR nor the user's cache folder can be written to.
         return cast(Function, numba.njit(function, nogil=True))
-
-
-def pinned(entry: Function) -> Function:
-    """An entry point whose callers always pass the same types.
-
-    Working out those types at each call takes Numba longer than the kernel takes over a short review.
-    """
-    dispatcher: Any = entry
-    compiled = None
-
-    def call(*arguments: Any) -> Any:
-        nonlocal compiled
-        if compiled is None:
-            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-        return compiled(*arguments)
-
-    return cast(Function, call)

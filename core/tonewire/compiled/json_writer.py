@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,25 +25,26 @@ _FIXED = (
     '","weight":',
     ',"aspects":{',
     ',"clause":"',
+    '"label":null,"confidence":null',
     *(
         f'"label":null,"reason":"{reason}","confidence":null,"mixed":false,"scores":{{'
         for reason in REASONS[1:]
     ),
 )
-_LABEL, _CONFIDENCE, _NOT_MIXED, _MIXED, _EVIDENCE, _TEXT, _WEIGHT, _ASPECTS, _CLAUSE, _FIRST_REASON = range(
-    10
-)
-_MODEL = len(_FIXED)
-_FIRST_LABEL = _MODEL + 1
+_LABEL, _CONFIDENCE, _NOT_MIXED, _MIXED, _EVIDENCE, _TEXT, _WEIGHT, _ASPECTS, _CLAUSE = range(9)
+_NO_LABEL, _FIRST_REASON = 9, 10
+_FIRST_LABEL = len(_FIXED)
 
 
-def make_pieces(model_id: str, labels: Sequence[str]) -> Packed:
-    """The JSON that is the same for every verdict of a model."""
-    parts = (*_FIXED, f',"model":{json.dumps(model_id)}', *map(json.dumps, labels))
-    return Packed.of([part.encode() for part in parts])
+def make_pieces(model_id: str, labels: Sequence[str], languages: Sequence[str]) -> Packed:
+    """The JSON that recurs in a model's verdicts: fixed parts, labels, and an ending for each language."""
+    said = [f',"language":{json.dumps(code)}' for code in (None, *languages)] if languages else [""]
+    endings = [f'{language},"model":{json.dumps(model_id)}' for language in said]
+    return Packed.of([part.encode() for part in (*_FIXED, *map(json.dumps, labels), *endings)])
 
 
-def quoted(names: Sequence[str]) -> Packed:
+@lru_cache(maxsize=16)
+def quoted(names: tuple[str, ...]) -> Packed:
     return Packed.of([json.dumps(name).encode() for name in names])
 
 
@@ -107,12 +109,15 @@ def _aspects(out: Array, at: int, pieces: Packed, names: Packed, text: Array, me
     opened = at = put_part(out, at, pieces, _ASPECTS)
     for aspect in range(len(mentions)):
         mention = mentions[aspect]
-        if mention["label"] < 0:
+        if not mention["end"]:
             continue
         if at > opened:
             at = put_byte(out, at, ord(","))
         at = put_byte(out, put_byte(out, put_part(out, at, names, aspect), ord(":")), ord("{"))
-        at = _judgement(out, at, pieces, mention["label"], mention["confidence"])
+        if mention["label"] < 0:
+            at = put_part(out, at, pieces, _NO_LABEL)
+        else:
+            at = _judgement(out, at, pieces, mention["label"], mention["confidence"])
         at = _escaped(out, put_part(out, at, pieces, _CLAUSE), text[mention["start"] : mention["end"]])
         at = put_byte(out, put_byte(out, at, ord('"')), ord("}"))
     return put_byte(out, at, ord("}"))
@@ -121,15 +126,14 @@ def _aspects(out: Array, at: int, pieces: Packed, names: Packed, text: Array, me
 @inline
 def _room(pieces: Packed, names: Packed, labels: int, phrases: Array, mentions: Array) -> int:
     """An upper bound for one verdict. A byte of text takes six at worst, as an escape."""
-    room = 2 * len(pieces.data) + (1 + labels + len(phrases)) * _LONGEST_NUMBER
+    room = 2 * pieces.offsets[_FIRST_LABEL + labels + 1] + (1 + labels + len(phrases)) * _LONGEST_NUMBER
     for index in range(len(phrases)):
         room += 6 * (phrases[index]["end"] - phrases[index]["start"])
     for index in range(len(mentions)):
-        if mentions[index]["label"] >= 0:
-            room += (
-                len(pieces.data) + len(names.data) + 6 * (mentions[index]["end"] - mentions[index]["start"])
-            )
-    return room
+        if mentions[index]["end"]:
+            room += pieces.offsets[_FIRST_LABEL + labels] + len(names.data)
+            room += 6 * (mentions[index]["end"] - mentions[index]["start"])
+    return int(room)
 
 
 @entry_point
@@ -171,4 +175,5 @@ def _fill(
         at = _evidence(out, at, pieces, text, phrases[row, : verdicts[row]["phrases"]])
         if mentions.shape[1]:
             at = _aspects(out, at, pieces, names, text, mentions[row])
-        written.offsets[row + 1] = at = put_part(out, at, pieces, _MODEL)
+        ending = _FIRST_LABEL + scores.shape[1] + 1 + verdicts[row]["language"]
+        written.offsets[row + 1] = at = put_part(out, at, pieces, ending)

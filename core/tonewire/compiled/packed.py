@@ -14,6 +14,8 @@ _PARTS_AT_A_TIME = 500
 
 
 class Packed(NamedTuple):
+    """Byte strings in one array."""
+
     data: Array
     offsets: Array
     """Where each part starts, and where the last one ends."""
@@ -44,7 +46,7 @@ def size_of(packed: Packed, part: int) -> int:
 
 @inline
 def put_part(out: Array, at: int, packed: Packed, part: int) -> int:
-    """Like every `put_`, it returns the end of what it wrote."""
+    """Copies one part to `out[at:]`. Like every `put_` function, it returns the end of what it wrote."""
     size = size_of(packed, part)
     assert at + size <= len(out)
     copy_memory(out.ctypes.data + at, packed.data.ctypes.data + packed.offsets[np.uint64(part)], size)

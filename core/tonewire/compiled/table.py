@@ -5,7 +5,7 @@ sends its keys to rows of their own.
 """
 
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,12 +26,18 @@ _PILOTS = 1 << 16
 
 
 class Table(NamedTuple):
+    """Made by `build_table`, and searched by `find`."""
+
     factor: int
     pilots: Array
     keys: Array
     """The rows as 64-bit integers, of which the first is the key, or -1."""
     rows: Array
     """The same memory as float32."""
+
+
+TableParts: TypeAlias = tuple[int, Array, Array, Array]
+"""`tuple(table)`. An entry point takes this, since Numba spends microseconds on the type of a named tuple."""
 
 
 def build_table(keys: Array, *columns: Array) -> Table:
@@ -81,7 +87,7 @@ def locate(table: Table, key: int) -> np.uint32:
 
 
 @inline
-def expect(table: Table, row: np.uint32) -> None:
+def prefetch_row(table: Table, row: np.uint32) -> None:
     """Starts to fetch the row into the processor's cache."""
     start = table.keys.ctypes.data + np.int64(row) * table.keys.strides[0]
     prefetch(start)

@@ -1,4 +1,4 @@
-"""Stages 1 to 4 with no model, for training and for showing the stages."""
+"""Lists texts' tokens and features with no model, for training and for `explain`."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,21 +7,11 @@ import numpy as np
 
 from tonewire.compiled.batch import pack
 from tonewire.compiled.compiling import entry_point, inline, stage
-from tonewire.compiled.records import Array, Record, record_of
-from tonewire.linear.kernel import configure, read
+from tonewire.compiled.records import TOKEN, Array, Record, record_of
 from tonewire.linear.vectorise import list_features, tally
 from tonewire.text.settings import PipelineSettings
+from tonewire.text.tokens import configure, copy_tokens, read
 from tonewire.text.workspace import ENDING, OPENING, PAIRS, SINGLES, STEMS, TRIPLES, workspaces
-
-TOKEN = record_of(
-    hash=np.int64,
-    start=np.int32,  # in bytes, from the start of its text
-    end=np.int32,
-    spelt_to=np.int32,
-    weight=np.float32,
-    kind=np.uint8,
-    negated=np.bool_,
-)
 
 # A feature's form.
 SINGLE, NGRAM, STEM, FIRST, LAST = range(5)
@@ -39,14 +29,12 @@ _CHUNK_CHARACTERS = 500_000
 
 
 class Extract(NamedTuple):
-    """Several texts, end to end."""
+    """The tokens and features of several texts, end to end."""
 
     tokens: Array
     features: Array
     starts: Array
     """Where each text's features start, and where the last one's end."""
-    spelling: Array
-    """Of the last text."""
 
 
 def extract(texts: Sequence[str], settings: PipelineSettings) -> Iterator[Extract]:
@@ -62,21 +50,9 @@ def extract(texts: Sequence[str], settings: PipelineSettings) -> Iterator[Extrac
             starts = np.zeros(end - start + 1, np.int64)
             workspace = workspaces.borrow(longest)
             count = _extract(data, offsets, workspace, config, tokens, features, starts)
-            spelling = workspace["spelling"][0, : offsets[-1] - offsets[-2]].copy()
             workspaces.give_back(workspace, longest)
-            yield Extract(tokens[:count], features[: starts[-1]], starts, spelling)
+            yield Extract(tokens[:count], features[: starts[-1]], starts)
             start, size = end, 0
-
-
-def tokens_of(text: str, settings: PipelineSettings) -> tuple[Array, list[str]]:
-    """The kernel's tokens, and their cleaned spellings.
-
-    >>> tokens_of("Don’t go, IRCTC's app is sooo slooow :-(", PipelineSettings())[1]
-    ['dont', 'go', 'irctc', 'app', 'is', 'so', 'sloow', ':(']
-    """
-    tokens, _, _, spelling = next(extract([text], settings))
-    spans = tokens[["start", "spelt_to"]].tolist()
-    return tokens, ["".join(map(chr, spelling[start:end])) for start, end in spans]
 
 
 @entry_point
@@ -93,25 +69,12 @@ def _extract(
     kept = 0
     for row in range(len(offsets) - 1):
         count = read(texts[offsets[row] : offsets[row + 1]], config[0], work)
-        list_features(work, 0, count, config[0])
+        list_features(work, count, config[0])
         tally(work, count, config[0]["presence"])
-        _copy_tokens(work, count, tokens[kept:])
+        copy_tokens(work, count, tokens[kept:])
         starts[row + 1] = starts[row] + _copy_features(work, count, features[starts[row] :])
         kept += count
     return kept
-
-
-@stage
-def _copy_tokens(work: Record, count: int, tokens: Array) -> None:
-    for at in range(count):
-        token = tokens[at]
-        token["hash"], token["kind"], token["negated"] = (
-            work["hash"][at],
-            work["kind"][at],
-            work["negated"][at],
-        )
-        token["start"], token["end"] = work["start"][at], work["end"][at]
-        token["spelt_to"], token["weight"] = work["spelt_to"][at], work["weight"][at]
 
 
 @stage

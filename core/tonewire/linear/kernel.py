@@ -1,125 +1,107 @@
-"""The stages in order. Labelling, training and `explain` all enter here."""
-
-from typing import Any, NamedTuple
+"""The linear model's stages in order: read a text, list its features, add up their weights, share them."""
 
 import numpy as np
 
+from tonewire.classifier import choose_axis
 from tonewire.compiled.compiling import entry_point, inline, stage
-from tonewire.compiled.records import (
-    CONFIG,
-    NO_KNOWN_WORDS,
-    NO_TEXT,
-    PAUSE,
-    UNSUPPORTED_LANGUAGE,
-    WORD,
-    Array,
-    Record,
-)
-from tonewire.compiled.table import MISSING, Table
-from tonewire.linear.classify import add_up, look_up, to_probabilities
-from tonewire.linear.evidence import choose_axis, cite, is_mixed, share_out
-from tonewire.linear.language import is_foreign
+from tonewire.compiled.records import NO_KNOWN_WORDS, PAUSE, UNSUPPORTED_LANGUAGE, WORD, Array, Record
+from tonewire.compiled.table import FIRST_VALUE, MISSING, Table, TableParts, find
+from tonewire.linear.classify import add_up, look_up, share_out
 from tonewire.linear.vectorise import list_features, tally
-from tonewire.text.clauses import drop_unwanted, mark_negation, weigh_clauses, weigh_opening
-from tonewire.text.settings import PipelineSettings
-from tonewire.text.tokenise import tokenise
+from tonewire.text.tokens import copy_tokens, read
 from tonewire.text.workspace import ENDING, OPENING, SINGLES, STEMS, padded
 
-
-class Tables(NamedTuple):
-    """A model as the kernel reads it."""
-
-    config: Array
-    features: Table
-    words: Table
-
-
-def configure(settings: PipelineSettings, **numbers: Any) -> Array:
-    """An array of one CONFIG record."""
-    config = np.zeros(1, CONFIG)
-    for name, value in {**settings.model_dump(), **numbers}.items():
-        if name != "weighting":
-            config[name] = value
-    config["presence"] = settings.weighting == "presence"
-    return config
-
-
-@stage
-def read(text: Array, config: Record, work: Record) -> int:
-    """Stages 1 to 3. Returns the number of tokens."""
-    count = tokenise(text, config["lowercase"], work)
-    mark_negation(work, count, config)
-    weigh_clauses(work, count, config)
-    weigh_opening(work, count, config)
-    return drop_unwanted(work, count, config)
+# Log odds that a text is in the model's language. Abstaining loses a verdict, so it takes more than two
+# strange words.
+FOREIGN = -6.5
+_SURELY_FAMILIAR = 18.0
 
 
 @inline
-def vectorise(work: Record, first: int, count: int, table: Table, config: Record) -> None:
-    """Stage 4, for `count` tokens from `first` on. The model's rows are on their way meanwhile."""
-    list_features(work, first, count, config)
+def _vectorise(work: Record, count: int, table: Table, config: Record) -> None:
+    """The look-up comes before the tally, so that the weights reach the processor's cache during it."""
+    list_features(work, count, config)
     look_up(work, count, table)
     tally(work, count, config["presence"])
 
 
+@stage
+def _is_foreign(work: Record, count: int, words: Table, unknown_word: float) -> bool:
+    """Adds up each word's log odds of coming from the model's language and not from another."""
+    odds = 0.0
+    for token in range(count):
+        row = find(words, work["hash"][token])
+        own = words.rows[row, FIRST_VALUE] + unknown_word * (row == MISSING)
+        odds += own * (work["kind"][token] == WORD)
+        if odds > _SURELY_FAMILIAR:
+            break
+    return odds < FOREIGN
+
+
 @inline
-def _find_ground(work: Record, count: int, foreign: bool, verdict: Record) -> int:
-    """Counts the words, and returns the reason to abstain, if there is one."""
+def _count_known(work: Record, count: int) -> tuple[int, int]:
+    """The tokens for which the model has some weight, and the words for which it has none."""
     kinds, rows = work["kind"], work["row"]
-    words = unknown = content = known = 0
+    unknown = known = 0
     for token in range(padded(count)):
-        is_word, is_content = (
-            (token < count) & (kinds[token] == WORD),
-            (token < count) & (kinds[token] < PAUSE),
-        )
-        words += is_word
-        unknown += is_word & (rows[SINGLES + token] == MISSING)
-        content += is_content
-        known += is_content & ((rows[SINGLES + token] != MISSING) | (rows[STEMS + token] != MISSING))
-    verdict["words"], verdict["unknown"] = words, unknown
-    if not content:
-        return NO_TEXT
-    if foreign:
-        return UNSUPPORTED_LANGUAGE
-    known += (rows[OPENING] != MISSING) & (kinds[0] < PAUSE)
-    known += (rows[ENDING] != MISSING) & (kinds[count - 1] < PAUSE)
-    return 0 if known else NO_KNOWN_WORDS
-
-
-@inline
-def _judge(text: Array, tables: Tables, work: Record, verdict: Record, scores: Array, phrases: Array) -> None:
-    config = tables.config[0]
-    count = read(text, config, work)
-    vectorise(work, 0, count, tables.features, config)
-    foreign = is_foreign(work, count, tables.words, config)
-    norm = add_up(work, count, tables.features, config, scores)
-    verdict["reason"] = _find_ground(work, count, foreign, verdict)
-    if verdict["reason"]:
-        verdict["label"] = -1
-        for label in range(len(scores)):
-            scores[label] = 0.0
-        return
-    best = to_probabilities(scores, norm, config)
-    verdict["label"], verdict["confidence"] = best, scores[best]
-    up, down = choose_axis(scores, best, config)
-    share_out(work, count, tables.features, len(scores), up, down)
-    verdict["mixed"] = is_mixed(work, count, config)
-    side = 1.0 if scores[up] >= scores[down] else -1.0
-    verdict["phrases"] = cite(text, work, count, side, norm * config["temperature"], phrases)
+        is_missing = rows[SINGLES + token] == MISSING
+        unknown += (token < count) & (kinds[token] == WORD) & is_missing
+        known += (token < count) & (kinds[token] < PAUSE) & (~is_missing | (rows[STEMS + token] != MISSING))
+    if count:
+        known += (rows[OPENING] != MISSING) & (kinds[0] < PAUSE)
+        known += (rows[ENDING] != MISSING) & (kinds[count - 1] < PAUSE)
+    return known, unknown
 
 
 @entry_point
-def predict(
+def read_batch(
     data: bytes,
     offsets: Array,
     workspace: Array,
-    tables: Tables,
-    verdicts: Array,
-    scores: Array,
-    phrases: Array,
+    config: Array,
+    numbers: Array,
+    feature_parts: TableParts,
+    word_parts: TableParts,
+    tokens: Array,
+    token_offsets: Array,
+    logits: Array,
+    reasons: Array,
+    unknown_counts: Array,
 ) -> None:
-    """Fills a row of each output, which starts as zeros, for each text."""
-    texts = np.frombuffer(data, np.uint8)
-    for row in range(len(verdicts)):
-        text = texts[offsets[row] : offsets[row + 1]]
-        _judge(text, tables, workspace[0], verdicts[row], scores[row], phrases[row])
+    """Fills in the last five arguments, which are the parts of a `Reading`."""
+    texts, work, own = np.frombuffer(data, np.uint8), workspace[0], numbers[0]
+    features, words = Table(*feature_parts), Table(*word_parts)
+    for row in range(len(logits)):
+        count = read(texts[offsets[row] : offsets[row + 1]], config[0], work)
+        token_offsets[row + 1] = token_offsets[row] + count
+        _vectorise(work, count, features, config[0])
+        copy_tokens(work, count, tokens[token_offsets[row] :])
+        is_foreign = _is_foreign(work, count, words, own["unknown_word"])
+        norm = add_up(work, count, features, own, logits[row])
+        known, unknown_counts[row] = _count_known(work, count)
+        reasons[row] = UNSUPPORTED_LANGUAGE if is_foreign else 0 if known else NO_KNOWN_WORDS
+        if count:
+            axis = choose_axis(logits[row], own["positive"], own["negative"])
+            share_out(work, count, features, own, logits.shape[1], axis, norm, tokens[token_offsets[row] :])
+
+
+@entry_point
+def score_spans(
+    tokens: Array,
+    spans: Array,
+    workspace: Array,
+    config: Array,
+    numbers: Array,
+    feature_parts: TableParts,
+    logits: Array,
+) -> None:
+    """Fills in the logits of each span, from the tokens as they were read in the whole text."""
+    work, features = workspace[0], Table(*feature_parts)
+    for row in range(len(spans)):
+        count = spans[row]["last"] + 1 - spans[row]["first"]
+        for at in range(count):
+            token = tokens[spans[row]["first"] + at]
+            work["hash"][at], work["stem"][at] = token["hash"], token["stem"]
+            work["weight"][at], work["negated"][at] = token["weight"], token["negated"]
+        _vectorise(work, count, features, config[0])
+        add_up(work, count, features, numbers[0], logits[row])

@@ -1,16 +1,21 @@
-"""Everything that a trainer produces and a model file holds."""
+"""Everything that a linear model knows: what a trainer produces and a model file holds."""
 
 from dataclasses import dataclass, field, fields
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from tonewire.compiled.records import Array
-from tonewire.limits import MAX_LABELS
+from tonewire.limits import MAX_LABELS, MAX_WEIGHT
 from tonewire.text.settings import ModelName, PipelineSettings
+
+Weight = Annotated[float, Field(ge=-MAX_WEIGHT, le=MAX_WEIGHT)]
 
 
 class Header(BaseModel):
+    """A linear model's settings, and its few numbers that belong to no feature."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: ModelName
@@ -19,19 +24,21 @@ class Header(BaseModel):
     pipeline: PipelineSettings
     examples: tuple[int, ...]
     """How many reviews of each label it has learned from."""
-    bias: tuple[float, ...]
+    bias: tuple[Weight, ...]
     temperature: float = Field(1.0, ge=1e-3)
     """The calibration: the scores are divided by it."""
     norm_floor: float = Field(1.0, ge=1e-6)
     """Added to a vector's squared length, so that one weak word is not scaled up into a strong one."""
     clear_pull: float = 0.6
     """The log odds from which a clause is clear praise or a clear complaint."""
-    unknown_word: float = 0.0
+    unknown_word: Weight = 0.0
     """The log odds that a word outside `words` is of the model's language."""
 
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
+    """A linear model's header, vocabulary and weights."""
+
     header: Header
     keys: Array
     """The vocabulary: the features' hashes, ascending."""
@@ -65,6 +72,9 @@ class Parameters:
         ):
             if numbers.dtype.kind != "f" or numbers.shape not in shapes or not np.isfinite(numbers).all():
                 raise ValueError("the weights do not match the vocabulary")
+        for numbers in (self.scales, self.weights, self.word_odds):
+            if numbers.dtype != np.float16 and np.abs(numbers).max(initial=0) > MAX_WEIGHT:
+                raise ValueError("a weight is too large")
 
     def arrays(self) -> dict[str, Array]:
         return {name: getattr(self, name) for name in ARRAY_NAMES}

@@ -1,4 +1,4 @@
-"""Stage 4: the hashed 1- to 3-grams of the tokens, and how much each counts."""
+"""Lists a text's features, which are the hashed 1- to 3-grams of its tokens, and how much each counts."""
 
 import numpy as np
 
@@ -14,18 +14,17 @@ _NOWHERE = PLACES - 1
 
 
 @inline
-def list_features(work: Record, first: int, count: int, config: Record) -> None:
-    """Of `count` tokens from `first` on. A feature takes the place and the weight of its last token.
+def list_features(work: Record, count: int, config: Record) -> None:
+    """A feature takes the place and the weight of its last token.
 
     Only single tokens and stems carry the mark of negation: a longer n-gram has its own context.
     """
-    hashes, weights, first = work["hash"], work["weight"], max(first, 0)
+    hashes, weights = work["hash"], work["weight"]
     stems = count if config["stems"] else 0
     pairs = count - 1 if config["ngrams"] > 1 else 0
     triples = count - 2 if config["ngrams"] > 2 else 0
     for at in range(padded(count)):
-        token = np.uint64(first + at)
-        second, third = np.uint64(first + at + 1), np.uint64(first + at + 2)
+        token, second, third = np.uint64(at), np.uint64(at + 1), np.uint64(at + 2)
         negated, stem, pair = work["negated"][token], work["stem"][token], join(hashes[token], hashes[second])
         _put(work, SINGLES + at, at < count, _marked(hashes[token], negated), weights[token])
         weight = np.float32(STEM_WEIGHT) * weights[token]
@@ -33,8 +32,8 @@ def list_features(work: Record, first: int, count: int, config: Record) -> None:
         _put(work, PAIRS + at + 1, at < pairs, pair, weights[second])
         _put(work, TRIPLES + at + 2, at < triples, join(pair, hashes[third]), weights[third])
     has_edges, one = config["edges"] & (count > 0), np.float32(1)
-    _put(work, OPENING, has_edges, join(_EDGE, hashes[first]), one)
-    _put(work, ENDING, has_edges, join(hashes[first + count - 1], _EDGE), one)
+    _put(work, OPENING, has_edges, join(_EDGE, hashes[0]), one)
+    _put(work, ENDING, has_edges, join(hashes[count - 1], _EDGE), one)
     _put(work, TRIPLES + 1, False, 0, one)
 
 

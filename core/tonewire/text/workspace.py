@@ -40,7 +40,6 @@ WORKSPACE = record_of(
     packed=(np.int64, ROOM),  # the letters of a short, plain word, and 0 for any other token
     hash=(np.int64, ROOM),
     stem=(np.int64, ROOM),  # 0 for none
-    rank=(np.int64, ROOM),  # among those from which a phrase of the evidence could grow
     start=(np.int32, ROOM),  # in the original's bytes
     end=(np.int32, ROOM),
     spelt_to=(np.int32, ROOM),

@@ -43,7 +43,7 @@ def train(
         texts,
         labels,
         options,
-        base.parameters if base else None,
+        base.classifier.parameters if base else None,
         groups,
         progress or (lambda _step, _done: None),
     )

@@ -9,6 +9,7 @@ import numpy as np
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
 from tonewire.limits import MAX_LABELS
+from tonewire.linear.classifier import LinearClassifier
 from tonewire.linear.parameters import Header, Parameters, positions
 from tonewire.model import Model
 from tonewire.training import Progress, adapt, lexicon, logistic, naive_bayes, nbsvm
@@ -60,7 +61,7 @@ def run(
     )
     numbers = linear.scales.astype(np.float32), linear.weights.astype(np.float32)
     counts = np.zeros((0, 0)) if linear.counts is None else linear.counts
-    model = Model(Parameters(header, keys, *numbers, counts, language.words, language.odds))
+    model = Model(LinearClassifier(Parameters(header, keys, *numbers, counts, language.words, language.odds)))
     progress("Done", 1.0)
     return model
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 import tonewire
-from tonewire.ratings import NEGATIVE, POSITIVE
+from tonewire.labels import NEGATIVE, POSITIVE
 from tonewire_worker.config.aspect_options import AspectSettings
 from tonewire_worker.config.options import Flag, ModelSettings, Positional
 from tonewire_worker.observe.terminal import printable
@@ -39,9 +39,9 @@ def main(settings: Settings) -> int:
     if settings.as_json:
         print(json.dumps({"model": model.id, **asdict(explanation)}, indent=2))
         return 0
-    header = model.header
+    header = model.classifier.header
     sections = {
-        "Model": [f"{model.id} ({header.algorithm}, {len(model.parameters.keys):,} features)"],
+        "Model": [f"{model.id} ({header.algorithm}, {len(model.classifier.parameters.keys):,} features)"],
         **_stages(explanation, header.pipeline),
         **_conclusions(explanation.verdict),
     }

@@ -48,7 +48,7 @@ def main(settings: Settings) -> int:
     print(printable(f"Learned from {len(data):,} reviews: {counts}."))
     if data.unlabelled:
         print(f"Left out for having no label or rating: {data.unlabelled:,}.")
-    size = f"{len(model.parameters.keys):,} features, {settings.output.stat().st_size / 1e6:.1f} MB"
+    size = f"{len(model.classifier.parameters.keys):,} features, {settings.output.stat().st_size / 1e6:.1f} MB"
     print(printable(f"Wrote {model.id} to {settings.output} ({size})."))
     return 0
 

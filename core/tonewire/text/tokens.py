@@ -1,0 +1,106 @@
+"""Runs the text stages in order, and hands their tokens on as one array for a whole batch."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from tonewire.compiled.batch import Batch, pack
+from tonewire.compiled.compiling import entry_point, stage
+from tonewire.compiled.records import TOKEN, Array, Record, record_of
+from tonewire.text.clauses import drop_unwanted, mark_negation, weigh_clauses, weigh_opening
+from tonewire.text.settings import PipelineSettings
+from tonewire.text.tokenise import tokenise
+from tonewire.text.workspace import workspaces
+
+_FLAGS = ("lowercase", "punctuation", "drop_stop_words", "negation", "stems", "edges", "normalise")
+_WEIGHTS = ("conceded_weight", "stressed_weight", "opening_weight")
+_CONFIG = record_of(
+    **dict.fromkeys(_FLAGS, np.bool_),
+    presence=np.bool_,
+    ngrams=np.int64,
+    **dict.fromkeys(_WEIGHTS, np.float32),
+)
+
+
+class Tokens(NamedTuple):
+    """The tokens of a batch's texts, end to end."""
+
+    records: Array
+    """`TOKEN` records. Those past the last offset mean nothing."""
+    offsets: Array
+    """Where each text's tokens start, and where the last one's end."""
+
+    @classmethod
+    def room_for(cls, batch: Batch) -> "Tokens":
+        """There is at most one token for each byte."""
+        size = int(batch.offsets[-1] - batch.offsets[0])
+        return cls(np.empty(size, TOKEN), np.zeros(len(batch.offsets), np.int64))
+
+
+@lru_cache(maxsize=64)
+def configure(settings: PipelineSettings) -> Array:
+    """The settings as compiled code reads them: an array of one record."""
+    config = np.zeros(1, _CONFIG)
+    for name in (*_FLAGS, *_WEIGHTS, "ngrams"):
+        config[name] = getattr(settings, name)
+    config["presence"] = settings.weighting == "presence"
+    return config
+
+
+@stage
+def read(text: Array, config: Record, work: Record) -> int:
+    """Fills the workspace with the text's tokens, and returns their number."""
+    count = tokenise(text, config["lowercase"], work)
+    mark_negation(work, count, config)
+    weigh_clauses(work, count, config)
+    weigh_opening(work, count, config)
+    return drop_unwanted(work, count, config)
+
+
+@stage
+def copy_tokens(work: Record, count: int, tokens: Array) -> None:
+    """From the workspace, which the next text overwrites. Their shares and opinions start at 0."""
+    for at in range(count):
+        token = tokens[at]
+        token["hash"], token["stem"], token["kind"] = work["hash"][at], work["stem"][at], work["kind"][at]
+        token["start"], token["end"], token["role"] = work["start"][at], work["end"][at], work["role"][at]
+        token["clause"], token["negated"] = work["clause"][at], work["negated"][at]
+        token["weight"], token["share"], token["opinion"] = work["weight"][at], 0, 0
+
+
+def tokens_in(batch: Batch, settings: PipelineSettings) -> Tokens:
+    """The tokens of every text, for a classifier that has no tokeniser pass of its own."""
+    tokens = Tokens.room_for(batch)
+    workspace = workspaces.borrow(batch.longest)
+    _read_all(batch.data, batch.offsets, workspace, configure(settings), *tokens)
+    workspaces.give_back(workspace, batch.longest)
+    return Tokens(tokens.records[: tokens.offsets[-1]], tokens.offsets)
+
+
+def spell(text: str, settings: PipelineSettings) -> tuple[Array, list[str]]:
+    """One text's tokens, and their cleaned spellings.
+
+    >>> spell("Don’t go, IRCTC's app is sooo slooow :-(", PipelineSettings())[1]
+    ['dont', 'go', 'irctc', 'app', 'is', 'so', 'sloow', ':(']
+    """
+    batch = pack([text])
+    tokens = Tokens.room_for(batch)
+    workspace = workspaces.borrow(batch.longest)
+    _read_all(batch.data, batch.offsets, workspace, configure(settings), *tokens)
+    records, letters = tokens.records[: tokens.offsets[1]], workspace["spelling"][0]
+    places = zip(records["start"].tolist(), workspace["spelt_to"][0, : len(records)].tolist(), strict=True)
+    spellings = ["".join(map(chr, letters[start:end].tolist())) for start, end in places]
+    workspaces.give_back(workspace, batch.longest)
+    return records, spellings
+
+
+@entry_point
+def _read_all(
+    data: bytes, offsets: Array, workspace: Array, config: Array, tokens: Array, token_offsets: Array
+) -> None:
+    texts, work = np.frombuffer(data, np.uint8), workspace[0]
+    for row in range(len(offsets) - 1):
+        count = read(texts[offsets[row] : offsets[row + 1]], config[0], work)
+        copy_tokens(work, count, tokens[token_offsets[row] :])
+        token_offsets[row + 1] = token_offsets[row] + count
