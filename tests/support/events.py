@@ -1,11 +1,13 @@
 """Records in the formats that other people's producers write."""
 
+import base64
 import io
 import json
 import uuid
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import fastavro
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from tonewire_worker.kafka.records import PlainRecord
 
@@ -49,6 +51,18 @@ def avro_record(name, /, **fields):
     return {"type": "record", "name": name, "fields": [{"name": n, "type": t} for n, t in fields.items()]}
 
 
+def proto_file(text):
+    """A compiled .proto file, from its descriptor in Protobuf's text format."""
+    return text_format.Parse(f'syntax: "proto3" {text}', descriptor_pb2.FileDescriptorProto())
+
+
+def proto_class(name, *files):
+    pool = descriptor_pool.DescriptorPool()
+    for file in files:
+        pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
+
+
 class FakeRegistry:
     """The reading half of Confluent's REST API. Pass it to `tests.support.web.serving`."""
 
@@ -57,7 +71,11 @@ class FakeRegistry:
 
     def add(self, schema, subject="reviews-value", kind=None, references=()):
         """Gives the schema's id and GUID. As in the real one, Avro has no `schemaType`."""
-        entry = {"schema": json.dumps(schema)} | ({"schemaType": kind} if kind else {})
+        if isinstance(schema, descriptor_pb2.FileDescriptorProto):
+            serialized = base64.b64encode(schema.SerializeToString()).decode()
+            entry = {"schema": 'syntax = "proto3";', "serialized": serialized, "schemaType": "PROTOBUF"}
+        else:
+            entry = {"schema": json.dumps(schema)} | ({"schemaType": kind} if kind else {})
         if references:
             entry["references"] = [{"name": n, "subject": n, "version": 1} for n in references]
         number, guid = len(self.paths) + 1, uuid.uuid4()
@@ -71,9 +89,14 @@ class FakeRegistry:
         return number, guid
 
     def __call__(self, request):
+        """A path that is stored with `?subject=` after it stands for a schema in another context."""
         self.requests.append(request)
         if self.failure:
             return self.failure
-        if found := self.paths.get(unquote(urlsplit(request.path).path)):
-            return 200, found
-        return 404, {"error_code": 40403, "message": "Schema not found"}
+        url = urlsplit(request.path)
+        path, query = unquote(url.path), {name: value for name, [value] in parse_qs(url.query).items()}
+        found = self.paths.get(f"{path}?subject={query.get('subject')}") or self.paths.get(path)
+        if not found:
+            return 404, {"error_code": 40403, "message": "Schema not found"}
+        is_serialized = query.get("format") == "serialized" and "serialized" in found
+        return 200, found | ({"schema": found["serialized"]} if is_serialized else {})

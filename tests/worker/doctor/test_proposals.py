@@ -1,5 +1,6 @@
 """What the doctor makes of a sample of events."""
 
+import json
 import shlex
 import tomllib
 from functools import cache
@@ -11,7 +12,7 @@ from hypothesis import settings as hypothesis_settings
 import tonewire
 from tests.support.events import change, connect, encoded, framing, record
 from tests.worker.events.test_output import RECORDS
-from tonewire.ratings import SENTIMENTS
+from tonewire.labels import SENTIMENTS
 from tonewire_worker.cli.sources import read_settings
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.tools.doctor import feedback, reviews
@@ -161,3 +162,55 @@ def test_whatever_the_sample_a_proposal_is_valid(records):
     reviews.check_reviews(EventSettings(), model(), records, report)
     feedback.check_feedback(EventSettings(), SENTIMENTS, records, set(), report)
     assert EventSettings(**report.settings).model_dump().items() >= report.settings.items()
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda n: json.dumps(json.dumps({"id": n, "text": TEXT})).encode(), {}),
+        (lambda n: json.dumps(json.dumps({"id": n, "body": TEXT})).encode(), {"text_field": ("body",)}),
+        (lambda n: {"id": n, "data": json.dumps({"body": TEXT})}, {"text_field": ("data.body",)}),
+        (
+            lambda n: {"_id": {"$oid": f"a{n}"}, "text": TEXT, "stars": {"$numberLong": "4"}},
+            {"id_field": "_id", "rating_field": "stars"},
+        ),
+        (lambda n: {"id": n % 3, "review_id": n, "text": f"{TEXT} {n}"}, {"id_field": "review_id"}),
+        (lambda n: {"id": n % 3, "text": f"{TEXT} {n}"}, {"id_field": "none"}),
+        (lambda n: {"id": n // 2, "text": f"{TEXT} {n}"}, {}),
+    ],
+    ids=["twice", "twice-renamed", "embedded", "mongodb", "product-id", "only-product-id", "edited"],
+)
+def test_proposals_for_encoded_json_typed_values_and_shared_ids(make, expected):
+    assert reviews.propose(EventSettings(), sample(make)) == expected
+    assert_can_be_pasted(expected)
+
+
+def report_on(records, **settings):
+    lines = []
+    reviews.check_reviews(EventSettings(**settings), model(), records, Report(lines.append))
+    return "\n".join(lines)
+
+
+def test_personal_data_is_named_until_it_is_dropped_and_its_values_are_not_shown():
+    person = {"firstName": "Private", "login": "private@example.com", "land": "NZ", "has_email": True}
+    event = {"text": TEXT, "by": person, "calls": [{"to": "+64 21 555 0100"}], "shop": {"name": "Kettles"}}
+    records = sample(lambda n: event | {"id": n})
+    said = report_on(records)
+    assert "to leave them out: --drop-fields by.firstName,by.login,calls.to" in said.splitlines()[-1]
+    assert "private" not in said.lower()
+    assert "personal" not in report_on(records, drop_fields="by.firstName,by.login,calls.to")
+    assert "personal" not in report_on(records, output_fields="shop")
+
+
+def test_segments_and_shared_ids_are_reported():
+    records = sample(lambda n: {"id": n % 4, "text": f"{TEXT} {n}", "route": f"r{n % 3}"})
+    said = report_on(records, segment="route,app.version")
+    assert "segment route: 3 values in 40 reviews" in said
+    assert "segment version: no review has text or a number at `app.version`" in said
+    assert "they share 4 ids" in said
+
+
+def test_another_registrys_framing_is_named_and_is_not_taken_for_plain_text():
+    records = [record(b"Fine", headers=[("apicurio.value.globalId", bytes(8))])]
+    assert "Apicurio" in report_on(records)
+    assert reviews.propose(EventSettings(), records) == {}

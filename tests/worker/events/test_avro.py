@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.events import FakeRegistry, avro, avro_record, change, encoded, framing, record
+from tests.support.events import avro, avro_record, change, encoded, framing, record
 from tests.support.web import serving
 from tests.worker.events.reading import read, read_one, reader, refusal, strictly
 from tonewire_worker.config.events import EventSettings
@@ -22,14 +22,6 @@ FIRST = avro_record("Review", id="long", text="string")
 SECOND = avro_record("Review", stars=["null", "int"], id="long", body=["null", "string"])
 # By the Avro specification: 17 as a zigzag varint, then a string's length and its bytes.
 BY_HAND = b"\x22\x08Fine"
-
-
-@pytest.fixture
-def registry():
-    fake = FakeRegistry()
-    with serving(fake) as url:
-        fake.settings = {"schema_registry_url": url + "/"}
-        yield fake
 
 
 def test_each_framing(registry):
@@ -180,3 +172,68 @@ def test_any_bytes_give_valid_json_or_bad_data(registry):
             assert strictly(review[3])["text"] == review[1]
 
     check()
+
+
+def test_a_top_level_union_of_references(registry):
+    other = avro_record("shop.Order", total="int")
+    registry.add(other, subject="Order")
+    registry.add(FIRST, subject="Review")
+    number, _ = registry.add(["shop.Order", "Review"], references=["Order", "Review"])
+    assert read(framing(number) + b"\x02" + BY_HAND, **registry.settings)[:2] == (17, "Fine")
+    assert refusal(framing(number) + b"\x00\x02", **registry.settings).startswith("invalid_review")
+
+
+@pytest.mark.parametrize(
+    ("kind", "logical", "written", "copied"),
+    [
+        ("long", {"logicalType": "timestamp-millis"}, 2**63 - 1, 2**63 - 1),
+        ("long", {"logicalType": "timestamp-micros"}, -(2**63), -(2**63)),
+        ("long", {"logicalType": "local-timestamp-millis"}, 10**16, 10**16),
+        ("int", {"logicalType": "date"}, -(2**31), -(2**31)),
+        ("int", {"logicalType": "date"}, 1, "1970-01-02"),
+        ("int", {"logicalType": "time-millis"}, 86_400_000, 86_400_000),
+        ("string", {"logicalType": "uuid"}, "", ""),
+        ("string", {"logicalType": "timestamp-millis"}, "now", "now"),
+        ("string", {"logicalType": "invented"}, "x", "x"),
+        ("string", {"logicalType": ["decimal"]}, "x", "x"),
+        ("bytes", {"logicalType": "decimal"}, b"\x01", "AQ=="),
+        ("bytes", {"logicalType": "decimal", "precision": 0}, b"\x01", "AQ=="),
+        ("bytes", {"logicalType": "decimal", "precision": "4"}, b"\x01", "AQ=="),
+        ("bytes", {"logicalType": "decimal", "precision": 2, "scale": 3}, b"\x01", "AQ=="),
+        ("bytes", {"logicalType": "decimal", "precision": 2, "scale": -1}, b"\x01", "AQ=="),
+        ("fixed", {"logicalType": "decimal", "precision": 3}, b"\x01", "AQ=="),
+        ("fixed", {"logicalType": "decimal", "precision": 2, "scale": 1}, b"\x01", 0.1),
+        ("fixed", {"logicalType": "uuid"}, b"\x01", "AQ=="),
+        ("fixed", {"logicalType": "duration"}, b"\x01", "AQ=="),
+    ],
+)
+def test_a_logical_type_that_cannot_apply_leaves_the_underlying_value(
+    registry, kind, logical, written, copied
+):
+    def schema(more):
+        plain = {"type": kind} | ({"name": "One", "size": 1} if kind == "fixed" else {})
+        return avro_record("Review", text="string", odd={"type": "array", "items": ["null", plain | more]})
+
+    value = framing(registry.add(schema(logical))[0]) + avro(schema({}), {"text": "Fine", "odd": [written]})
+    assert read(value, **registry.settings)[3] == {"text": "Fine", "odd": [copied]}
+
+
+def test_an_id_is_looked_up_in_the_context_of_the_topics_subject_and_so_are_its_references(registry):
+    number, _ = registry.add(FIRST)
+    registry.add(avro_record("Words", text="int"), subject="Words")
+    registry.add(avro_record("Words", text="string"), subject=":.eu:Words")
+    registry.paths[f"/schemas/ids/{number}?subject=eu-value"] = {
+        "schema": encoded(avro_record("Review", inner="Words")).decode(),
+        "subject": ":.eu:eu-value",
+        "references": [{"name": "Words", "subject": "Words", "version": 1}],
+    }
+    reviews = reader(text_field="text,inner.text", **registry.settings)
+    batch = [record(framing(number) + BY_HAND), record(framing(number) + b"\x06Bad")._replace(topic="eu")]
+    assert [read_one(reviews, each)[1] for each in batch] == ["Fine", "Bad"]
+
+
+@pytest.mark.parametrize("answer", [(404, {"error_code": 40403}), (403, {})])
+def test_a_schema_that_is_not_under_the_topics_subject_is_still_found(registry, answer):
+    value = framing(registry.add(FIRST, subject="shop.Review")[0]) + BY_HAND
+    with serving(lambda request: answer if "subject=" in request.path else registry(request)) as url:
+        assert read(value, schema_registry_url=url)[1] == "Fine"

@@ -83,3 +83,59 @@ def test_the_placeholder_is_never_text(unavailable):
 def test_the_placeholder_can_be_another():
     event = change("u", ROW | {"more": "n/a"})
     assert read(event, debezium=True, debezium_placeholder="n/a", text_field="text,more")[1] == ""
+
+
+@pytest.mark.parametrize(
+    ("written", "identity"),
+    [({"$oid": "596e"}, "596e"), ({"$numberLong": "9007199254740993"}, 2**53 + 1), ({"$numberInt": "7"}, 7)],
+)
+def test_mongodbs_typed_values(written, identity):
+    event = change("c", json.dumps({"_id": written, "text": "Fine", "rating": {"$numberDouble": "4.5"}}))
+    assert read(event, debezium=True, id_field="_id")[:3] == (identity, "Fine", "positive")
+    key = connect({"id": json.dumps(written)})
+    assert read(event, key, debezium=True, id_field="@key")[0] == identity
+
+
+def test_a_typed_value_that_is_broken_is_no_id():
+    assert "cannot be the id" in refusal({"id": {"$numberLong": "many"}, "text": "Fine"})
+
+
+def quoted(event):
+    return json.dumps(json.dumps(event)).encode()
+
+
+def test_json_that_is_encoded_twice_is_read():
+    wrapped = {"schema": {"type": "string"}, "payload": json.dumps(ROW)}
+    for value in quoted(ROW), framing(7) + quoted(ROW), quoted(connect(ROW)), wrapped:
+        assert read(value) == READ
+    assert read(quoted(change("c", ROW)), debezium=True) == READ
+    assert refusal(b'"{cut sho"').startswith("malformed: not JSON")
+
+
+def test_paths_lead_into_a_field_that_holds_json():
+    event = {"kind": "review", "data": json.dumps(ROW | {"email": "a@example.com"})}
+    paths = {f"{name}_field": f"data.{name}" for name in ROW}
+    assert read(event, **paths) == (*READ[:3], event)
+    assert read(event, drop_fields="data.email", **paths)[3] == {"kind": "review", "data": ROW}
+
+
+AVRO = b"\x22\x08Fine"
+
+
+@pytest.mark.parametrize(
+    ("value", "headers", "name"),
+    [
+        (b"\x03\x00" + GUID.bytes + AVRO, None, "AWS Glue"),
+        (b"\x03\x05" + GUID.bytes + b"x\x9c", None, "AWS Glue"),
+        (b"\0" + (12).to_bytes(8) + AVRO, None, "Apicurio"),
+        (b"\0" + (12).to_bytes(8) + encoded(ROW), None, "Apicurio"),
+        (AVRO, [("apicurio.value.globalId", (12).to_bytes(8))], "Apicurio"),
+    ],
+)
+def test_another_registrys_framing_is_named(registry, value, headers, name):
+    assert name in refusal(value, headers=headers)
+    assert name in refusal(value, headers=headers, **registry.settings)
+
+
+def test_json_with_apicurios_headers_is_read():
+    assert read(ROW, headers=[("apicurio.value.globalId", (12).to_bytes(8))]) == READ

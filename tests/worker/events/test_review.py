@@ -1,13 +1,16 @@
 """Where a review's parts are found, and what is refused."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from tests.support.events import connect, framing, record
+from tests.support.events import change, connect, framing, record
 from tests.worker.events.reading import POSITION, read, read_one, reader, refusal
 from tonewire.limits import MAX_TEXT_BYTES
-from tonewire_worker.config.events import EventSettings
+from tonewire_worker.config.events import EventSettings, FieldSettings
 from tonewire_worker.events.decoder import MAX_VALUE_BYTES, Tombstone
+from tonewire_worker.events.fields import ReviewFields
 from tonewire_worker.events.strict_json import MAX_DEPTH
 from tonewire_worker.kafka.records import Records
 
@@ -181,3 +184,107 @@ def test_settings_that_cannot_work_are_refused(settings):
     with pytest.raises(ValidationError) as caught:
         EventSettings(**settings)
     assert "private" not in str(caught.value)
+
+
+@pytest.mark.parametrize("blank", ["", " ", "\n", "\u200b", "\u00a0\ufeff", [" ", ""], None])
+def test_a_blank_title_or_part_changes_nothing(blank):
+    events = [
+        {"title": blank, "text": "Fine", "more": blank},
+        {"title": "Good", "text": blank, "more": "Fine"},
+    ]
+    events += [{"text": [" ", "Fine", "\u200b"]}]
+    reviews, _ = reader(text_field="text,more").read_all(Records.of(list(map(record, events))))
+    assert reviews.texts == ["Fine", "Good\nFine", "Fine"]
+    assert read(events[0])[1] == "Fine"
+
+
+@pytest.mark.parametrize("identity", [2**64, -(2**63) - 1, 10**40 + 1])
+def test_an_id_beyond_64_bits_is_exact_wherever_it_is(identity):
+    event = {"id": identity, "text": "Fine"}
+    expected = (identity, "Fine", None, event)
+    assert read(event) == read(connect(event)) == read(event, output_fields="id,text") == expected
+    assert read(change("c", event), debezium=True) == expected
+    assert read(event, {"id": identity}, id_field="@key")[0] == identity
+
+
+PERSON = {
+    "text": "Fine",
+    "By": {"EMail": "a@b", "land": "NZ"},
+    "by.email": "a@b",
+    "items": [{"sku": 1, "card": 2}, 3],
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (
+            {"drop_fields": "by.email,items.card"},
+            {"text": "Fine", "By": {"land": "NZ"}, "items": [{"sku": 1}, 3]},
+        ),
+        ({"drop_fields": "by,text,items.0"}, {"items": [None, 3]}),
+        ({"drop_fields": "absent,text.deeper,none"}, PERSON),
+        ({"drop_fields": "by.email", "output_fields": "by"}, {"By": {"land": "NZ"}}),
+        ({"output_fields": "items.0.sku,text.deeper"}, {"items": [{"sku": 1}, None]}),
+    ],
+)
+def test_dropped_fields_are_left_out_and_the_text_is_read_all_the_same(settings, expected):
+    assert read(PERSON, **settings)[1::2] == ("Fine", expected)
+
+
+NAMES = st.sampled_from(["a", "A", "b", "a.b", "0"])
+TREES = st.recursive(st.just(1), lambda v: st.lists(v, max_size=2) | st.dictionaries(NAMES, v), max_leaves=6)
+
+
+@given(
+    st.dictionaries(NAMES, TREES), st.lists(st.sampled_from(["a", "b", "a.b", "b.a.a", "a.0"]), min_size=1)
+)
+def test_each_value_is_either_kept_or_dropped_by_the_same_paths(event, paths):
+    def values(**settings):
+        return ReviewFields(FieldSettings(**settings)).copies([event])[0].count(b"1")
+
+    assert values(output_fields=paths) + values(drop_fields=paths) == values()
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "route=trip.route,app.version",
+        ["route=trip.route", "app.version"],
+        {"route": "trip.route", "version": "app.version"},
+    ],
+)
+def test_ways_to_give_segments(written):
+    assert EventSettings(segment=written).segment == {"route": "trip.route", "version": "app.version"}
+
+
+@pytest.mark.parametrize(
+    "path", ["user.country", "customer_tier", "device.model", "product.name", "product_id", "zip"]
+)
+def test_a_field_that_many_people_share_can_be_a_segment(path):
+    assert EventSettings(segment={"by": path}).segment == {"by": path}
+
+
+@pytest.mark.parametrize(
+    ("written", "problem"),
+    [
+        *(
+            (f"by={path}", "identifies people")
+            for path in ["user.id", "customer.name", "contactEmail", "userId"]
+        ),
+        *(
+            (f"by={path}", "identifies people")
+            for path in ["author", "client_ip", "order_id", "phone_number"]
+        ),
+        ("by=text", "own id, title or text"),
+        ("language=lang", "Try locale=lang"),
+        ("a b=route", "letters, digits"),
+        ("by=@key", "only an id"),
+        ("by=", "names with dots"),
+        ("a.name,b.name", "two segments have one name"),
+        (",".join("abcdefghijk"), "at most 10"),
+    ],
+)
+def test_segments_that_are_refused(written, problem):
+    with pytest.raises(ValidationError, match=problem):
+        EventSettings(segment=written)
