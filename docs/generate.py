@@ -16,7 +16,7 @@ from tonewire_worker.cli.settings import (
     section_of,
     spelling,
 )
-from tonewire_worker.config.options import Section
+from tonewire_worker.config.options import Flag, Section
 from tonewire_worker.events.feedback import FeedbackEvent
 from tonewire_worker.events.fields import ReviewEvent
 from tonewire_worker.events.labelled import LabelledEvent
@@ -49,6 +49,8 @@ def _row(name: str, field) -> str:
     meaning = re.sub(r"`[^`]*`|<", lambda match: "&lt;" if match[0] == "<" else match[0], meaning)
     if (options := choices(field)) and not all(f"{option}," in meaning for option in options):
         meaning += f" One of {', '.join(f'`{option}`' for option in options)}."
+    aliases = [marker.alias for marker in field.metadata if isinstance(marker, Flag) and marker.alias]
+    meaning += "".join(f" Also spelt `--{alias}`." for alias in aliases)
     key = "" if is_secret(field) or spelt == "--" + name.replace("_", "-") else f" (key `{name}`)"
     shown = (
         "required" if field.is_required() else "on" if field.default is True else default and f"`{default}`"

@@ -85,7 +85,8 @@ def _parser(command: str, settings: type[CommandSettings]) -> argparse.ArgumentP
         elif not is_secret(field):
             flag = _marker(field, Flag)
             metavar = "|".join(choices(field)) or (flag and flag.metavar) or dest.rsplit("_", 1)[-1].upper()
-            group.add_argument(spelt, dest=dest, action=action, metavar=metavar, help=text)
+            names = [spelt, f"--{flag.alias}"] if flag and flag.alias else [spelt]
+            group.add_argument(*names, dest=dest, action=action, metavar=metavar, help=text)
 
     CliSettingsSource(
         settings,

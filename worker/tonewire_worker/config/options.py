@@ -12,6 +12,7 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+import tonewire
 from tonewire.labels import MIN_SCALE
 
 ENV_PREFIX = "TONEWIRE_"
@@ -68,6 +69,8 @@ class Flag:
 
     metavar: str | None = None
     name: str | None = None
+    alias: str | None = None
+    """A second spelling that the flag also answers to."""
 
 
 def suggestion(word: str, known: Collection[str], cutoff: float = 0.7) -> str:
@@ -166,5 +169,12 @@ class ModelSettings(CommandSettings):
 
     section = Section.MODEL
 
-    model: Annotated[str, Flag("FILE")] = "default"
-    """A model file, or `default` for the bundled model."""
+    model: Annotated[str, Flag("MODEL")] = "default"
+    """`default` or `linear`, which are bundled; a model file; or a transformer: `hf:NAME` or its folder."""
+
+    model_labels: LabelMap = Field(default_factory=dict)
+    """Names for a transformer's classes, such as LABEL_0=negative,LABEL_1=positive."""
+
+    def load_model(self, source: str | None = None) -> "tonewire.Model":
+        """The --model, or another, such as the shadow."""
+        return tonewire.load(source or self.model, self.model_labels)
