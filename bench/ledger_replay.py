@@ -15,9 +15,9 @@ from tests.support.kafka import Topics, unique
 from tests.support.replica import CLIENTS, Replica
 from tests.support.waiting import wait_until
 from tonewire.files import read_labelled
-from tonewire.ratings import SENTIMENTS
-from tonewire_worker.accuracy.format import Legend, encode, entries_for
-from tonewire_worker.accuracy.warm import warm_up_ledger
+from tonewire.labels import SENTIMENTS
+from tonewire_worker.accuracy.format import Header, encode, entries_for
+from tonewire_worker.accuracy.partition import warm_up_ledger
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.ledger_topic import plan_ledger, prepare_ledger
 from tonewire_worker.dev.broker import local_kafka
@@ -31,21 +31,22 @@ RUNS = 3
 STARS = {"negative": 1, "neutral": 3, "positive": 5}
 
 
-def fill_partition(topics, name, digests, per_transaction):
-    key = Legend(version=1, labels=SENTIMENTS, model="default-00000000").key()
+def fill_partition(topics, name, count, per_transaction):
+    key = Header(version=2, kind="review", labels=SENTIMENTS, model="default-00000000").key()
     source = PlainRecord("reviews", 0, 0, int(time.time() * 1000), None, None)
     producer = topics.producer(transactional_id=name, retry_backoff_ms=1)
     producer.init_transactions(30)
-    for start in range(0, digests, per_transaction):
+    for start in range(0, count, per_transaction):
         entries = entries_for(range(start, start + per_transaction), [source] * per_transaction)
         entries["label"], entries["actual"] = np.random.default_rng(start).integers(1, 4, (2, len(entries)))
+        entries["text"] = 1
         producer.begin_transaction()
         for _, value, _, _ in encode(key, entries):
             producer.produce(name, value, key, partition=0)
         producer.commit_transaction(30)
 
 
-def take_over(settings, admin, digests):
+def take_over(settings, admin, count):
     """Seconds from gaining the partition to exporting its window: on the clock, and of CPU."""
     plan, stream = plan_ledger(settings), Metrics().stream("ledger")
     with closing(
@@ -55,28 +56,28 @@ def take_over(settings, admin, digests):
             wall, cpu = time.monotonic(), time.process_time()
             reader.intake.poll()
         reader.step()
-        while not all(holding.ready for holding in reader.holdings.values()):
+        while not all(each.ready for each in reader.owned.values()):
             time.sleep(PAUSE_SECONDS)
             reader.step()
-        found = sum(holding.book.figures(time.time()).cells.total() for holding in reader.holdings.values())
-        assert found == digests, found
+        found = sum(each.entries.figures(time.time()).cells.total() for each in reader.owned.values())
+        assert found == count, found
         return time.monotonic() - wall, time.process_time() - cpu
 
 
-def time_replays(servers, topics, digests, per_transaction):
+def time_replays(servers, topics, count, per_transaction):
     name = unique("bench")
     with Admin(
-        settings := StreamSettings(bootstrap_servers=servers, group=name, ledger_capacity=digests)
+        settings := StreamSettings(bootstrap_servers=servers, group=name, ledger_capacity=count)
     ) as admin:
         prepare_ledger(admin, plan_ledger(settings))
-        fill_partition(topics, settings.ledger_name, digests, per_transaction)
+        fill_partition(topics, settings.ledger_name, count, per_transaction)
         for client in CLIENTS:
             runs = [
-                take_over(settings.model_copy(update={"client": client}), admin, digests) for _ in range(RUNS)
+                take_over(settings.model_copy(update={"client": client}), admin, count) for _ in range(RUNS)
             ]
             wall, cpu = map(statistics.median, zip(*runs, strict=True))
             print(
-                f"replay {digests:,} digests, {per_transaction} a transaction, {client}: "
+                f"replay {count:,} entries, {per_transaction} a transaction, {client}: "
                 f"{wall:.2f} s, {cpu:.2f} s of CPU"
             )
     topics.admin.delete_topics([settings.ledger_name])[settings.ledger_name].result(30)
@@ -98,8 +99,8 @@ def work_through(servers, topics, name, count, client, ledger):
         replica.wait_ready()
         first, start = progress(0)
         wait_until(lambda: progress(count), "every review", 600)
-        scored = count - replica.metric("tonewire_reviews_total", label="none") if ledger else 0
-        wait_until(lambda: replica.metric("tonewire_feedback_total") == scored, "every digest")
+        scored = count if ledger else 0
+        wait_until(lambda: replica.metric("tonewire_feedback_total") == scored, "every entry")
         cpu, memory = (
             replica.metric(f"process_{part}") for part in ("cpu_seconds_total", "resident_memory_bytes")
         )
@@ -135,9 +136,9 @@ def main():
         topics = Topics(servers)
         time_replays(servers, topics, 1_000_000, 1_000)
         time_replays(servers, topics, 5_000, 1)
-        # Enough reviews to fill the ledger.
+        # Nearly as many reviews as the ledger holds without sampling.
         for client in ("librdkafka", "kafka-python"):
-            time_overhead(servers, topics, arguments.reviews, client, 1_600_000)
+            time_overhead(servers, topics, arguments.reviews, client, 1_400_000)
 
 
 if __name__ == "__main__":

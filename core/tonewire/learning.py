@@ -2,48 +2,91 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
+from tonewire.evaluation.confusion import ConfusionMatrix
 from tonewire.evaluation.trials import folds
+from tonewire.extras import needs_extra
 from tonewire.files import LabelledReviews
 from tonewire.model import Model
-from tonewire.training import train
+from tonewire.training import TrainingOptions, train
+
+with needs_extra("train", "learning"):
+    from scipy import stats
 
 FOLDS = 5
 SIGNIFICANCE = 0.05
 LEAST_EXAMPLES = 50
-# Feedback that agrees with the model less often than this is a list of its mistakes, and no fair sample.
+# Examples that agree with the model less often than this are largely its mistakes, and no fair sample.
 _FAIR_AGREEMENT = 0.5
-# Nor is feedback in which a label's share of the model's answers is this far from its share in the stream.
+# Nor are examples in which a label's share of the model's answers is this far from its share in the stream.
 _FAIR_GAP = 0.25
 _OTHERS_WHEN_ONE_SIDED = 4
 
 
 @dataclass(frozen=True)
 class Lesson:
-    examples: int
-    """With the `assumed` ones."""
+    """How a candidate compares with the current model. It answers each example without having seen it."""
+
+    labels: list[str]
+    """The examples' true labels. `before` and `after` are in step with them."""
+    before: list[str | None]
+    """The current model's answers. None is an abstention."""
+    after: list[str | None]
+    other_languages: Counter[str | None]
+    """The examples not learned from because the current model does not read their language, if it is known."""
+    is_one_sided: bool
+    """The examples are no fair sample of the stream, so they give no accuracy."""
     assumed: int
-    """Reviews that nobody corrected, taken as rightly labelled, to balance one-sided feedback."""
-    right_before: int
-    fixed: int
-    """Examples that only the candidate got right, each predicted by a candidate that had not seen it."""
-    broken: int
-    """Examples that only the current model got right."""
-    p_value: float
-    """The chance of such a gain in Brier score by luck. 1 unless it fixes more than it breaks."""
+    """Unchecked reviews that were learned under their current labels, to balance the examples."""
+    assumed_changed: int
+    """Those of them on which the candidate gives another answer."""
+    brier_scores: tuple[float, float]
+    """Before and after: the mean squared distance of the scores from the labels that were learned from."""
+    brier_p_value: float
+    """The chance of so large a fall in the Brier score by luck."""
     model: Model | None
     """Fitted on all the examples. None unless it is better beyond chance."""
 
     @property
-    def right_after(self) -> int:
-        return self.right_before + self.fixed - self.broken
+    def fixed(self) -> int:
+        """Examples that only the candidate got right."""
+        return sum(old != label == new for label, old, new in self._rows())
+
+    @property
+    def broken(self) -> int:
+        """Examples that only the current model got right."""
+        return sum(old == label != new for label, old, new in self._rows())
+
+    @property
+    def p_value(self) -> float:
+        """The chance of fixing so many more than it breaks by luck: McNemar's exact test, one-sided."""
+        return float(stats.binom.sf(self.fixed - 1, self.fixed + self.broken, 0.5))
+
+    def matrices(self, examples: Iterable[int]) -> tuple[ConfusionMatrix, ConfusionMatrix]:
+        """The current model's and the candidate's, on the examples at these places."""
+        before, after = ConfusionMatrix(), ConfusionMatrix()
+        for index in examples:
+            before.add(self.labels[index], self.before[index])
+            after.add(self.labels[index], self.after[index])
+        return before, after
+
+    def _rows(self) -> Iterable[tuple[str, str | None, str | None]]:
+        return zip(self.labels, self.before, self.after, strict=True)
+
+
+class _Answers(NamedTuple):
+    """A model's answers for some texts, as indices into its labels, and its scores."""
+
+    indices: Array
+    scores: Array
 
 
 def learn(
@@ -52,85 +95,131 @@ def learn(
     labels: Sequence[str],
     unjudged: Sequence[str] = (),
     status: Callable[[str], None] = lambda _: None,
+    *,
+    corrections: Collection[int] = (),
+    name: str = "learned",
 ) -> Lesson:
-    """`labels` are the model's own. `unjudged` are reviews from the same stream that got no feedback."""
+    """`labels` are the model's own. `unjudged` are reviews from the same stream that got no feedback.
+
+    `corrections` are the places of the examples that were chosen for being wrong. `name` starts the new id.
+    """
     if unknown := set(labels) - set(current.labels):
         raise TonewireError(f"the model has no label {min(unknown)!r:.40}. Train a new model for new labels.")
-    if len(texts) < LEAST_EXAMPLES:
+    other_languages = _in_other_languages(current, texts)
+    usable = [index for index in range(len(texts)) if index not in other_languages]
+    if len(usable) < LEAST_EXAMPLES:
         raise TonewireError(
-            f"there are {len(texts)} examples, and a comparison needs {LEAST_EXAMPLES} or more."
+            f"there are {len(usable)} examples{' in a language that the model reads' * bool(other_languages)}, "
+            f"and a comparison needs {LEAST_EXAMPLES} or more."
+            + " Train a new model for another language." * bool(other_languages)
         )
-    assumed = _counterweight(current, texts, labels, unjudged)
+    is_correction = np.isin(usable, list(corrections))
+    others = sorted(set(unjudged) - set(texts))
+    assumed, is_one_sided = _counterweight(current, *_pick(texts, labels, usable), is_correction, others)
     data = LabelledReviews([*texts, *assumed], [*labels, *assumed.values()])
-    if len(set(data.labels)) == 1:
+    learned = np.array([*usable, *range(len(texts), len(data))])
+    if len({data.labels[index] for index in learned}) == 1:
         raise TonewireError(
-            f"every example has the label {labels[0]!r:.40}, so a model that always gives it would win. "
-            "Give it more of the stream."
+            f"every example has the label {labels[usable[0]]!r:.40}, so a model that always gives it would "
+            "win. Give it more of the stream."
         )
 
-    before, losses_before = _mark(current, data.texts, data.labels)
-    after, losses_after = np.zeros_like(before), np.zeros_like(losses_before)
+    def fit(indices: Iterable[int]) -> Model:
+        chosen = [index for index in indices if index not in other_languages]
+        return train(*_pick(data.texts, data.labels, chosen), TrainingOptions(name=name), base=current)
+
+    before = _ask(current, data.texts, current.labels)
+    after = _Answers(before.indices.copy(), before.scores.copy())
     for number, split in enumerate(folds(data, FOLDS), 1):
         status(f"Trying the candidate, {number} of {FOLDS}")
-        candidate = train(*_pick(data, split.learn), base=current)
-        after[split.test], losses_after[split.test] = _mark(candidate, *_pick(data, split.test))
-    fixed, broken = int((after & ~before).sum()), int((before & ~after).sum())
-    p_value = _chance_of(losses_before - losses_after) if fixed > broken else 1.0
+        held_out = [data.texts[index] for index in split.test]
+        after.indices[split.test], after.scores[split.test] = _ask(fit(split.learn), held_out, current.labels)
 
-    model = None
-    if p_value < SIGNIFICANCE:
+    targets = np.array([current.labels.index(label) for label in data.labels])[learned]
+    truth = np.eye(len(current.labels))[targets]
+    old_losses, new_losses = (((each.scores[learned] - truth) ** 2).sum(axis=1) for each in (before, after))
+    old_right, new_right = (int((each.indices[learned] == targets).sum()) for each in (before, after))
+    p_value, model = _chance_of(old_losses - new_losses), None
+    if new_right > old_right and p_value < SIGNIFICANCE:
         status("Fitting on all the examples")
-        model = train(data.texts, data.labels, base=current)
-    return Lesson(len(data), len(assumed), int(before.sum()), fixed, broken, p_value, model)
+        model = fit(range(len(data)))
+    names = np.array([*current.labels, None])
+    return Lesson(
+        labels=list(labels),
+        before=names[before.indices[: len(texts)]].tolist(),
+        after=names[after.indices[: len(texts)]].tolist(),
+        other_languages=Counter(other_languages.values()),
+        is_one_sided=is_one_sided,
+        assumed=len(assumed),
+        assumed_changed=int((before.indices != after.indices)[len(texts) :].sum()),
+        brier_scores=(float(old_losses.mean()), float(new_losses.mean())),
+        brier_p_value=p_value,
+        model=model,
+    )
 
 
-def _pick(data: LabelledReviews, indices: Sequence[int]) -> tuple[list[str], list[str]]:
-    return [data.texts[index] for index in indices], [data.labels[index] for index in indices]
+def _pick(texts: Sequence[str], labels: Sequence[str], indices: Sequence[int]) -> tuple[list[str], list[str]]:
+    return [texts[index] for index in indices], [labels[index] for index in indices]
 
 
-def _mark(model: Model, texts: Sequence[str], labels: Sequence[str]) -> tuple[Array, Array]:
-    """Whether each answer is right, and its Brier score: the scores' squared distance from the truth."""
-    verdicts, targets = model.predict(texts), [model.labels.index(label) for label in labels]
-    misses = verdicts.scores - np.eye(len(model.labels))[targets]
-    return verdicts.label_indices == targets, (misses**2).sum(axis=1)
+def _ask(model: Model, texts: Sequence[str], labels: Sequence[str]) -> _Answers:
+    """In the order of `labels`, which a model that is trained again need not keep."""
+    verdicts = model.predict(texts)
+    places = np.array([*map(labels.index, model.labels), -1])
+    return _Answers(places[verdicts.label_indices], verdicts.scores[:, np.argsort(places[:-1])])
+
+
+def _in_other_languages(current: Model, texts: Sequence[str]) -> dict[int, str | None]:
+    """The place and language of each text that the model does not read.
+
+    A few examples of a language would teach the model to answer in it, and not to answer well.
+    """
+    return {
+        index: getattr(verdict, "language", None)
+        for index, verdict in enumerate(current.predict(texts))
+        if verdict.reason == "unsupported_language"
+    }
 
 
 def _chance_of(gains: Array) -> float:
     """How often the gains would add up to as much if a coin gave each its sign, by the normal approximation.
 
-    On gains of 0 and ±1 this is McNemar's test. Few answers change, so that one misses most real gains.
+    Few answers change, so a test of right and wrong alone would miss most real gains.
     """
     return float(stats.norm.sf(gains.sum() / (np.linalg.norm(gains) or 1.0)))
 
 
 def _counterweight(
-    current: Model, texts: Sequence[str], labels: Sequence[str], unjudged: Sequence[str]
-) -> dict[str, str]:
-    """Uncorrected reviews under the model's own labels, where the feedback is no fair sample of the stream.
+    current: Model, texts: Sequence[str], labels: Sequence[str], is_correction: Array, others: list[str]
+) -> tuple[dict[str, str], bool]:
+    """Some of the `others`, under the model's own labels, and whether the unmarked examples are one-sided.
 
     On corrections alone, a model that gives the opposite answer would win, so it takes enough to make the
     current one right as often as it is confident. On complaints alone, one that always says negative would.
     """
-    others = sorted(set(unjudged) - set(texts))
     random.Random(0).shuffle(others)
-    verdicts = current.predict(others)
+    verdicts, answers = current.predict(others), current.predict(texts).label_indices
     usable = np.flatnonzero(verdicts.label_indices >= 0)
-    answers = current.predict(texts).label_indices
-    answered, right = int((answers >= 0).sum()), int(_mark(current, texts, labels)[0].sum())
-
-    needed = 0
-    if len(set(labels)) == 1 or _mixes_differ(answers[answers >= 0], verdicts.label_indices[usable]):
-        needed = _OTHERS_WHEN_ONE_SIDED * len(texts)
-    if right < _FAIR_AGREEMENT * answered:
-        if right + len(usable) < _FAIR_AGREEMENT * (answered + len(usable)):
-            raise TonewireError(
-                f"the feedback disagrees with the model on {answered - right:,} of {answered:,} reviews, and "
-                f"there are only {len(usable):,} other reviews to weigh against those. Learning from "
-                "corrections alone would flip its answers. Give it more of the stream, or train a new model."
-            )
-        accuracy = float(np.clip(verdicts.confidences[usable].mean(), _FAIR_AGREEMENT, 0.95))
-        needed = max(needed, math.ceil((answered - right) * accuracy / (1 - accuracy)) - right)
-    return {others[row]: current.labels[verdicts.label_indices[row]] for row in usable[:needed].tolist()}
+    is_right = answers == [current.labels.index(label) for label in labels]
+    is_wrong, is_sample = (answers >= 0) & ~is_right, (answers >= 0) & ~is_correction
+    right, wrong = int(is_right.sum()), int(is_wrong.sum())
+    if right + len(usable) < _FAIR_AGREEMENT * (right + wrong + len(usable)):
+        raise TonewireError(
+            f"the feedback disagrees with the model on {wrong:,} of {right + wrong:,} reviews, and "
+            f"there are only {len(usable):,} other reviews to weigh against those. Learning from "
+            "corrections alone would flip its answers. Give it more of the stream, or train a new model."
+        )
+    confidence = float(np.clip(verdicts.confidences[usable].mean(), 0.5, 0.95)) if len(usable) else 0.5
+    right_for_each_wrong = confidence / (1 - confidence)
+    is_mistakes = bool(is_right[is_sample].sum() < _FAIR_AGREEMENT * is_sample.sum())
+    is_slanted = len(set(labels)) == 1 or _mixes_differ(answers[is_sample], verdicts.label_indices[usable])
+    needed = max(
+        math.ceil((is_wrong & is_correction).sum() * right_for_each_wrong),
+        math.ceil(wrong * right_for_each_wrong) - right if is_mistakes else 0,
+        _OTHERS_WHEN_ONE_SIDED * len(texts) if is_slanted else 0,
+    )
+    assumed = {others[row]: current.labels[verdicts.label_indices[row]] for row in usable[:needed].tolist()}
+    return assumed, is_mistakes or is_slanted
 
 
 def _mixes_differ(first: Array, second: Array) -> bool:

@@ -32,6 +32,16 @@ def _rolling(rule: str, model: str = "model") -> str:
     return f'{rule}{{{DEPLOYMENT}, {model}=~"$model", source="$source"}}'
 
 
+_ACCURACY, _LOW, _HIGH = (
+    _rolling(f"job:tonewire_rolling_accuracy:{part}") for part in ("ratio", "wilson_low", "wilson_high")
+)
+_ANSWERED, _BASELINE, _COVERAGE, _MACRO_F1 = (
+    _rolling(f"job:tonewire_rolling_{name}:ratio")
+    for name in ("answered", "baseline", "coverage", "macro_f1")
+)
+_SAMPLES = _rolling("job:tonewire_rolling_samples:sum")
+
+
 def _share(part: str, whole: str) -> str:
     return f"{part} / ({whole} > 0)"
 
@@ -106,37 +116,91 @@ def _warnings() -> list:
     ]
 
 
-def _accuracy() -> list:
-    accuracy, low, high = (
-        _rolling(f"job:tonewire_rolling_accuracy:{part}") for part in ("ratio", "wilson_low", "wilson_high")
-    )
-    baseline = _rolling("job:tonewire_rolling_baseline:ratio")
-    samples = _rolling("job:tonewire_rolling_samples:sum")
-    coverage = _rolling("job:tonewire_rolling_coverage:ratio")
-    macro_f1 = _rolling("job:tonewire_rolling_macro_f1:ratio")
-    numbers = [
-        number(title, meaning + _WHOLE, unit, queries)
-        for title, meaning, unit, queries in [
-            (
-                "Accuracy",
-                "The share of the window's scored labels that were right.",
-                RATIO,
-                {"right": accuracy},
-            ),
-            ("95% interval", "Wilson's interval for the accuracy.", RATIO, {"from": low, "to": high}),
-            ("Sample size", "Labels scored in the window.", COUNT, {"scored": samples}),
-            ("Baseline", "The accuracy of always giving the commonest answer.", RATIO, {"base": baseline}),
-            ("Macro F1", "The mean of the classes' F1.", RATIO, {"F1": macro_f1}),
-            ("Coverage", "The share of the window's reviews with feedback.", RATIO, {"covered": coverage}),
-        ]
+def _by_source() -> list:
+    def of_all(rule: str) -> str:
+        return f'job:tonewire_rolling_{rule}{{{DEPLOYMENT}, model=~"$model"}}'
+
+    legend = "{{source}} ({{model}})"
+    return [
+        bars(
+            "Accuracy by source",
+            "Audits are a random sample, and so the figure to quote. An abstention counts as wrong." + _WHOLE,
+            RATIO,
+            {legend: of_all("accuracy:ratio")},
+        )
+        .max(1)
+        .no_value("No audit, feedback or rating to score."),
+        bars(
+            "Answered by source",
+            "The share of the same reviews on which the model did not abstain." + _WHOLE,
+            RATIO,
+            {legend: of_all("answered:ratio")},
+        ).max(1),
+        bars(
+            "Accuracy withheld",
+            "Reviews whose accuracy would mislead. `only_corrections`: the feedback reports "
+            "only mistakes. `shared_ids`: set --id-field. `rating_scale`: set --rating-scale." + _WHOLE,
+            COUNT,
+            {"{{source}}: {{reason}} ({{model}})": of_all("withheld:sum")},
+            "orange",
+        ).no_value("Nothing is withheld."),
     ]
+
+
+def _headline() -> list:
+    def of_model(rule: str) -> str:
+        return f'job:tonewire_rolling_{rule}:sum{{{DEPLOYMENT}, model=~"$model"}}'
+
+    figures = [
+        ("Accuracy", "Right answers over all scored reviews.", RATIO, {"right": _ACCURACY}),
+        ("Answered", "An abstention counts as wrong in the accuracy.", RATIO, {"answered": _ANSWERED}),
+        ("95% interval", "Wilson's interval for the accuracy.", RATIO, {"from": _LOW, "to": _HIGH}),
+        ("Sample size", "Reviews scored in the window.", COUNT, {"scored": _SAMPLES}),
+        ("Baseline", "The accuracy of always giving the commonest answer.", RATIO, {"base": _BASELINE}),
+        ("Macro F1", "The mean of the classes' F1.", RATIO, {"F1": _MACRO_F1}),
+    ]
+    context = [
+        (
+            "Coverage",
+            "The share of the window's reviews that this source covers.",
+            RATIO,
+            {"of all": _COVERAGE},
+        ),
+        (
+            "Corrections",
+            "They are no sample, so in no accuracy.",
+            COUNT,
+            {"corrected": of_model("corrections")},
+        ),
+        (
+            "Without text",
+            "Left out of every accuracy.",
+            COUNT,
+            {"left out": of_model("reviews_without_text")},
+        ),
+        (
+            "Share sampled",
+            "Below 100%, the ledger is full and holds a uniform sample of the reviews.",
+            RATIO,
+            {"sampled": f"job:tonewire_ledger_sample:ratio{{{DEPLOYMENT}}}"},
+        ),
+    ]
+    return [
+        number(title, meaning + _WHOLE, unit, queries).span(24 // len(row))
+        for row in (figures, context)
+        for title, meaning, unit, queries in row
+    ]
+
+
+def _accuracy() -> list:
     edge = [colour("blue"), setting("custom.lineWidth", 0)]
     over_time = (
         lines(
             "Rolling accuracy",
-            "With its 95% interval and the baseline. A gap is a replay of the ledger." + _WHOLE,
+            "With its 95% interval, the baseline and the share answered. A gap is a replay of the ledger."
+            + _WHOLE,
             RATIO,
-            {"accuracy": accuracy, "low": low, "high": high, "baseline": baseline},
+            {"accuracy": _ACCURACY, "low": _LOW, "high": _HIGH, "baseline": _BASELINE, "answered": _ANSWERED},
         )
         .max(1)
         .override_by_name("accuracy", [colour("blue"), setting("custom.lineWidth", 2)])
@@ -145,6 +209,7 @@ def _accuracy() -> list:
             "high", [*edge, setting("custom.fillBelowTo", "low"), setting("custom.fillOpacity", 20)]
         )
         .override_by_name("baseline", [colour("purple")])
+        .override_by_name("answered", [colour(COLOURS["none"])])
     )
     by_class = [
         bars(
@@ -159,21 +224,21 @@ def _accuracy() -> list:
         ]
     ]
     return [
-        *numbers,
+        *_headline(),
         over_time.span(12),
         lines(
-            "Sample size over time", "Labels scored in the window." + _WHOLE, COUNT, {"scored": samples}
+            "Sample size over time", "Reviews scored in the window." + _WHOLE, COUNT, {"scored": _SAMPLES}
         ).span(6),
         lines(
             "Feedback coverage",
             "The share of the window's reviews with feedback. If it is small, they may be untypical."
             + _WHOLE,
             RATIO,
-            {"covered": coverage},
+            {"covered": _COVERAGE},
         ).span(6),
         matrix(
             "Confusion matrix",
-            "A row is what the feedback said, and a column is what the model said." + _WHOLE,
+            "A row is the true label, and a column is the model's. `none` is an abstention." + _WHOLE,
             f"sum by (actual, predicted) ({_rolling('job:tonewire_rolling_feedback:sum')})",
             rows="actual",
             columns="predicted",
@@ -194,6 +259,15 @@ def _shadow() -> list:
             },
         ).max(1),
         lines(
+            "Shadow and live answered",
+            "The share of the scored reviews on which each model did not abstain." + _WHOLE,
+            RATIO,
+            {
+                "shadow ({{model}})": f'job:tonewire_shadow_answered:ratio{{{DEPLOYMENT}, source="$source"}}',
+                "live ({{model}})": _ANSWERED,
+            },
+        ).max(1),
+        lines(
             "Disagreement",
             "The share of reviews on which the two models' answers differ. It needs no feedback.",
             RATIO,
@@ -211,22 +285,23 @@ def _shadow() -> list:
             {"{{right}} ({{model}})": _rolling("job:tonewire_rolling_shadow_pairs:sum", "live_model")},
         ),
     ]
-    return [panel.no_value(_NO_SHADOW) for panel in panels]
+    return [panel.no_value(_NO_SHADOW).span(6) for panel in panels]
 
 
 def quality() -> Dashboard:
     models = f'{{__name__=~"tonewire_reviews_total|job:tonewire_rolling_samples:sum", {DEPLOYMENT}}}'
+    # Only sources that have something to score are offered, so the first is never an empty one.
+    sources = f'{{__name__=~"job:tonewire_rolling_(accuracy:ratio|withheld:sum)", {DEPLOYMENT}}}'
     page = (
         board("Quality", "Sentiment, rolling accuracy, and early signs of a stream that has changed.")
         .with_variable(variable("model", models, several=True))
-        .with_variable(
-            variable("source", f"tonewire_rolling_abstentions{{{DEPLOYMENT}}}").label("Scored against")
-        )
+        .with_variable(variable("source", sources).label("Scored against"))
     )
     return with_rows(
         page,
+        (Row("Accuracy"), _by_source()),
+        (Row("$model against $source").repeat("model"), _accuracy()),
         (Row("Sentiment"), _sentiment()),
-        (Row("Accuracy of $model").repeat("model"), _accuracy()),
         (Row("Early warnings"), _warnings()),
         (Row("Shadow model"), _shadow()),
     )

@@ -1,7 +1,7 @@
 """Compiles every kernel that a worker can call, into Numba's cache."""
 
 import tonewire
-from tonewire_worker.accuracy.warm import warm_up_ledger
+from tonewire_worker.accuracy.partition import warm_up_ledger
 from tonewire_worker.app.warm import warm_up
 
 warm_up(tonewire.load(), tonewire.read_aspects("example"))

@@ -23,6 +23,7 @@ def test_it_learns_a_stream_s_own_words_and_keeps_the_rest(current):
     lesson = learn(current, *zip(*reviews(400, slang_share=0.3), strict=True))
     slang, plain = reviews(200, 1.0, seed=1), reviews(200, 0.0, seed=2)
     assert lesson.fixed > lesson.broken and lesson.p_value < 0.001 and not lesson.assumed
+    assert lesson.model.id.startswith("learned-")
     assert accuracy(current, slang) < 0.4 < 0.8 < accuracy(lesson.model, slang)
     assert accuracy(lesson.model, plain) == 1
 

@@ -60,7 +60,7 @@ def test_a_promotion_keeps_the_figures_and_counts_nothing_twice(with_feedback, t
 
     scored = [("positive", "negative"), ("positive", "positive"), ("positive", "positive")]
     with Replica(**settings, shadow_model=path) as replica:
-        expected = {"scored": 3, "duplicate": 1, "corrected": 1, "abstention": 1, "invalid": 1}
+        expected = {"scored": 3, "duplicate": 1, "corrected": 1, "no_text": 1, "invalid": 1}
         wait_until(lambda: outcomes(replica) == expected, "every outcome")
         wait_until(lambda: replica.metric("tonewire_feedback_waiting") == 1, "the early feedback")
         assert window(replica) == scored
@@ -146,10 +146,10 @@ def test_a_topic_that_cannot_be_the_ledger_is_refused(deployment, topics, partit
 
 
 class NoLedgerAllowed(Admin):
-    def create_topic(self, name, *more):
+    def create_topic(self, name, *more, **how):
         if name.endswith(".ledger"):
             raise Denied(f"creating the topic {name}: PolicyViolationError")
-        super().create_topic(name, *more)
+        super().create_topic(name, *more, **how)
 
 
 def test_a_refused_ledger_stops_only_a_user_who_asked_for_feedback(deployment, with_feedback, caplog):

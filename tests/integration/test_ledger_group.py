@@ -43,12 +43,13 @@ def make_rounds(random, count):
 
 def expected_matrix(topics, output, feedback, reviews):
     """Knows nothing of the worker: the latest feedback for each id, against the label that came out."""
-    emitted = {str(event["id"]): event["label"] for event in topics.events(output, reviews)}
+    with_text = (event for event in topics.events(output, reviews) if event["review"]["text"].strip())
+    emitted = {str(event["id"]): event["label"] or "none" for event in with_text}
     records = sorted(
         topics.read(feedback), key=lambda record: (record.timestamp, record.partition, record.offset)
     )
     said = {str(event["id"]): event["label"].lower() for event in (json.loads(r.value) for r in records)}
-    return Counter((emitted[each], actual) for each, actual in said.items() if emitted.get(each))
+    return Counter((emitted[each], actual) for each, actual in said.items() if each in emitted)
 
 
 def exported_matrix(replicas):
@@ -115,4 +116,6 @@ def test_the_matrix_is_exact_through_a_kill_a_new_replica_and_a_restart(deployme
 
     [result] = json.loads(run_tonewire("accuracy", "--json", **settings).stdout)["results"]
     rows = result["confusion"].items()
-    assert Counter({(to, actual): n for actual, row in rows for to, n in row.items()}) == expected
+    matrix = Counter({(to, actual): n for actual, row in rows for to, n in row.items()})
+    matrix.update({("none", actual): each["abstentions"] for actual, each in result["classes"].items()})
+    assert matrix == expected

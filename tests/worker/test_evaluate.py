@@ -158,3 +158,14 @@ def test_the_report_in_a_browser(evaluate, easy, tmp_path):
     assert ">great</mark>" in dom
     assert MARKUP in unescape(dom)
     assert not any(tag in dom for tag in ("<img", "<script", "<link", "http://", "https://"))
+
+
+def test_rows_with_stars_and_no_text_are_left_out_and_counted(evaluate, textbook, tmp_path, capsys):
+    path = tmp_path / "stars.csv"
+    path.write_text("review,stars\nsmooth reliable,5\n,5\n ,1\nzzz,1\n")
+    result = evaluate(path, *textbook)
+    assert (result["reviews"], result["without_text"]) == (2, 2)
+    assert (result["accuracy"], result["share_answered"]) == (0.5, 0.5)
+    assert main(["evaluate", str(path), *textbook]) == 0
+    shown = capsys.readouterr().out
+    assert "no text: 2" in shown and "text 'review'" in shown and "rating 'stars'" in shown

@@ -149,23 +149,23 @@ class ConfusionMatrix:
         """The accuracy of always answering with the commonest label."""
         return ratio(max(map(self.support, self.labels), default=0), self.total)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON form: the counts and every measure, as fractions."""
-        labels = self.labels
+    def to_dict(self, *, counts_only: bool = False) -> dict[str, Any]:
+        """The JSON form: the counts, and every measure as a fraction, or as None with `counts_only`."""
+        labels, measured = self.labels, ConfusionMatrix() if counts_only else self
         return {
             "reviews": self.total,
-            "accuracy": self.accuracy,
-            "accuracy_interval": self.accuracy_interval,
-            "share_answered": self.share_answered,
-            "macro_f1": self.macro_f1,
+            "accuracy": measured.accuracy,
+            "accuracy_interval": measured.accuracy_interval,
+            "share_answered": measured.share_answered,
+            "macro_f1": measured.macro_f1,
             "abstentions": self.abstentions,
-            "majority_label": self.majority_label,
-            "majority_baseline": self.majority_baseline,
+            "majority_label": measured.majority_label,
+            "majority_baseline": measured.majority_baseline,
             "classes": {
                 label: {
-                    "precision": self.precision(label),
-                    "recall": self.recall(label),
-                    "f1": self.f1(label),
+                    "precision": measured.precision(label),
+                    "recall": measured.recall(label),
+                    "f1": measured.f1(label),
                     "support": self.support(label),
                     "abstentions": self.count(label, None),
                 }

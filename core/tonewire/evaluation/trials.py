@@ -1,21 +1,28 @@
-"""Trains on some reviews and tests on others."""
+"""Trains on some reviews and tests on others: folds, trials and learning curves."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tonewire.errors import TonewireError
-from tonewire.evaluation.answers import Answer, ask
+from tonewire.evaluation.answers import Answer, ask, measure
 from tonewire.files import LabelledReviews
-from tonewire.training import TrainingOptions, train
+from tonewire.training import ALGORITHMS, TrainingOptions, train
 from tonewire.training.options import Algorithm
 
 if TYPE_CHECKING:
     from tonewire.model import Model
 
 SEED = 0
+
+# The learning curves: each has up to five points, and each point three times the reviews of the last.
+NGRAM_ORDERS = (1, 2, 3)
+POINTS = 5
+GROWTH = 3
+FEWEST_REVIEWS = 20
+MOST_TEST_REVIEWS = 5000
 
 Status = Callable[[str], None]
 """Is told which model is being trained."""
@@ -90,3 +97,50 @@ def options_for(algorithm: Algorithm, options: TrainingOptions) -> TrainingOptio
     """The same choices for another algorithm. Only the word counter takes a word list."""
     lexicon = options.lexicon if algorithm == "lexicon" else None
     return options.model_copy(update={"algorithm": algorithm, "lexicon": lexicon})
+
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Accuracy by the amount of training data, for one algorithm and n-gram order."""
+
+    algorithm: str
+    ngrams: int
+    points: list[tuple[int, float]]
+    """The number of training reviews, and the accuracy."""
+
+
+def learning_curves(split: Split, options: TrainingOptions, largest: int, status: Status) -> list[Curve]:
+    order = _stratified_order(split)[:largest]
+    steps = {len(order) // GROWTH**step for step in range(POINTS)}
+    sizes = sorted(size for size in steps if size >= min(FEWEST_REVIEWS, len(order)))
+    test = random.Random(SEED).sample(split.test, min(len(split.test), MOST_TEST_REVIEWS))
+    curves = []
+    for algorithm in ALGORITHMS:
+        for ngrams in (1,) if algorithm == "lexicon" else NGRAM_ORDERS:
+            chosen = options_for(algorithm, options).model_copy(update={"ngrams": ngrams})
+            points = []
+            for size in sizes:
+                status(f"Learning curve: {algorithm}, {ngrams}-grams, {size:,} reviews")
+                part = replace(split, learn=order[:size], test=test)
+                try:
+                    model = part.fit(chosen)
+                except TonewireError:  # too few reviews, or labels that the word counter has no words for
+                    continue
+                points.append((size, measure(part.answers(model)).matrix.accuracy or 0.0))
+            if points:
+                curves.append(Curve(algorithm, ngrams, points))
+    return curves
+
+
+def _stratified_order(split: Split) -> list[int]:
+    """A shuffle in which every prefix has every label, in about its true share."""
+    order = list(split.learn)
+    random.Random(SEED).shuffle(order)
+    labels = split.source.labels
+    totals, seen = Counter(labels[index] for index in order), Counter[str]()
+    rank = {}
+    for index in order:
+        rank[index] = seen[labels[index]] / totals[labels[index]]
+        seen[labels[index]] += 1
+    return sorted(order, key=rank.__getitem__)

@@ -45,14 +45,14 @@ class Ledger(Broker):
             self,
             self,
             stream,
-            lambda news: self.outcomes.update(news.outcomes),
+            lambda increments: self.outcomes.update(increments.outcomes),
             lambda: START,
         )
 
 
 def scored(reader):
-    holding = reader.holdings[FIRST]
-    return holding.book.figures(START).cells.total() if holding.ready else None
+    owned = reader.owned[FIRST]
+    return owned.entries.figures(START).cells.total() if owned.ready else None
 
 
 def test_a_partition_is_not_ready_until_it_is_replayed_and_leaves_when_lost():
@@ -62,13 +62,13 @@ def test_a_partition_is_not_ready_until_it_is_replayed_and_leaves_when_lost():
     reader.step()
     ledger.rebalance(PARTITIONS[1:])
     reader.step()
-    assert FIRST not in reader.holdings
+    assert FIRST not in reader.owned
 
     ledger.score(2)
     ledger.rebalance(PARTITIONS)
     ledger.silent.add(FIRST)
     reader.step()
-    assert scored(reader) is None and reader.holdings[PARTITIONS[1]].ready
+    assert scored(reader) is None and reader.owned[PARTITIONS[1]].ready
     ledger.silent.clear()
     reader.step()
     assert (scored(reader), ledger.outcomes) == (2, {"scored": 2})

@@ -4,84 +4,39 @@ import json
 from pathlib import Path
 
 import pytest
-from prometheus_client import generate_latest
 from pydantic import ValidationError
 
 import tonewire
+from tests.worker.accuracy.worker import Worker, model_of, rated
 from tonewire.errors import TonewireError
-from tonewire.training import TrainingOptions, train
-from tonewire_worker.accuracy.book import Book
-from tonewire_worker.accuracy.digests import Digester
-from tonewire_worker.accuracy.format import Legend, encode, entries_for
-from tonewire_worker.accuracy.metrics import LedgerGauges, zeros
+from tonewire.evaluation.study import evaluate
+from tonewire.files import LabelledReviews
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.ledger_topic import plan_ledger
-from tonewire_worker.events.review import ReviewReader
-from tonewire_worker.kafka.records import Partition, PlainRecord
-from tonewire_worker.observe.metrics import Metrics
-from tonewire_worker.streams.feedback import FeedbackHandler
-from tonewire_worker.streams.labeller import Labeller
-from tonewire_worker.streams.ledger import Holding
-from tonewire_worker.streams.reviews import ReviewHandler
-from tonewire_worker.streams.shadow import Shadow
+from tonewire_worker.streams.feedback import MAX_NAMED_MODELS
+from tonewire_worker.tools.accuracy import as_text
 
-NOW = 1_800_000_000
-SETTINGS = StreamSettings(feedback_topic="feedback", ledger_capacity=1000)
-LEDGER = SETTINGS.ledger_name
-LIMITS = {SETTINGS.output: 10**6, SETTINGS.dead_letters: 10**6}
-STORED = Path(__file__).parent / "version-1.json"
-
-
-def model_of(good, bad):
-    texts = ["lovely great", "great good", "awful bad", "bad broken"]
-    return train(texts, [good, good, bad, bad], TrainingOptions(algorithm="naive-bayes"))
-
-
-def records(*events):
-    values = [json.dumps(event).encode() if isinstance(event, dict) else event for event in events]
-    return [PlainRecord("in", 0, at, NOW * 1000, None, value) for at, value in enumerate(values)]
-
-
-def label(model, events, metrics, shadow=None):
-    labeller = Labeller(ReviewReader(SETTINGS), model.predict, *LIMITS, LIMITS)
-    digest = Digester(LEDGER, model, shadow).digest
-    handler = ReviewHandler(labeller, model, metrics, digest, shadow and Shadow(shadow, model, metrics))
-    handler.count(result := handler.process(records(*events)))
-    return result.outgoing
-
-
-def book_of(*sends):
-    book = Book(SETTINGS, NOW)
-    book.add([PlainRecord(LEDGER, 0, 0, NOW * 1000, key, value) for key, value, *_ in sends], NOW)
-    return book
+STORED = Path(__file__).parent
 
 
 def test_feedback_goes_to_its_reviews_partition_and_the_ledger_holds_no_text_or_id():
-    model, metrics = tonewire.load(), Metrics()
-    ids = [*range(100), *(f"xylophone-{number}" for number in range(100))]
-    reviews = label(model, [{"id": each, "text": "Excellent xylophone"} for each in ids], metrics)[LEDGER]
-    handler = FeedbackHandler(SETTINGS, model.labels, LIMITS, metrics)
-    said = handler.process(records(*({"id": str(each), "label": "POSITIVE"} for each in ids))).outgoing[
-        LEDGER
-    ]
-    assert [send[3] for send in reviews] == [send[3] for send in said] == [0, 1, 2]
-    for pair in zip(reviews, said, strict=True):
-        book = book_of(*pair)
-        assert book.waiting == 0 and 50 < book.news.outcomes["scored"] < 85
-        assert not any(b"xylophone" in key + value for key, value, *_ in pair)
+    worker, ids = Worker(), [*range(100), 2**70, 2**70 + 1, *(f"xylophone-{number}" for number in range(98))]
+    worker.label({"id": each, "text": "great xylophone"} for each in ids)
+    worker.tell({"id": str(each), "label": "POSITIVE"} for each in ids)
+    assert all(50 < partition.increments.outcomes["scored"] < 85 for partition in worker.ledger)
+    assert worker.results()["feedback"]["reviews"] == 200
+    assert not any(b"xylophone" in key + value for key, value, *_ in worker.sent)
 
 
 def test_invalid_feedback_is_a_dead_letter_and_is_counted():
-    metrics = Metrics()
-    handler = FeedbackHandler(SETTINGS, ("negative", "positive"), LIMITS, metrics)
-    result = handler.process(records({"id": 1, "label": "meh"}, b"{", None, {"id": 1, "rating": 5}))
-    handler.count(result)
+    worker = Worker()
+    outgoing = worker.tell([{"id": 1, "label": "meh"}, b"{", None, {"id": 1, "rating": 5}])
     reasons = [
-        dict(headers)["tonewire.reason"] for _, _, headers, _ in result.outgoing[SETTINGS.dead_letters]
+        dict(headers)["tonewire.reason"] for _, _, headers, _ in outgoing[worker.settings.dead_letters]
     ]
     assert reasons == [b"invalid_feedback", b"malformed"]
-    assert metrics.registry.get_sample_value("tonewire_feedback_outcomes_total", {"outcome": "invalid"}) == 2
-    assert book_of(*result.outgoing[LEDGER]).waiting == 1
+    assert worker.metric("feedback_outcomes_total", outcome="invalid") == 2
+    assert worker.metric("feedback_waiting") == 1
 
 
 @pytest.mark.parametrize(
@@ -89,69 +44,152 @@ def test_invalid_feedback_is_a_dead_letter_and_is_counted():
     [("pos", "neg", {("pos", "pos"): 1, ("pos", "neg"): 1}), ("praise", "bug", {})],
 )
 def test_a_rating_is_scored_only_where_the_model_has_its_label(good, bad, expected):
-    events = [{"id": stars, "text": "lovely", "rating": stars} for stars in (1, 3, 5, None)]
-    figures = book_of(*label(model_of(good, bad), events, Metrics())[LEDGER]).figures(NOW)
+    worker = Worker(model_of(good, bad))
+    worker.label({"id": stars or "x", "text": "lovely", "rating": stars} for stars in (1, 3, 5, None))
+    figures = worker.snapshot().figures
     assert {cell[:2]: count for cell, count in figures.cells.items()} == expected
     assert figures.reviews.total() == 4
 
 
-def test_a_shadow_is_scored_beside_the_live_model_and_never_in_its_series():
-    live, shadow, metrics = model_of("positive", "negative"), model_of("neg", "pos"), Metrics()
-    events = [{"id": n, "text": text, "rating": 5} for n, text in enumerate(["great", "good", "bad", "zzz"])]
-    outgoing = label(live, events, metrics, shadow)
-    assert outgoing[SETTINGS.output] == label(live, events, Metrics())[SETTINGS.output]
+def test_every_place_gives_the_accuracy_that_evaluate_gives():
+    worker = Worker(shadow=model_of("pos", "neg"))
+    texts = ["great"] * 5 + ["awful"] + ["zzz"] * 2
+    worker.label({"id": n, "text": text, "rating": 5} for n, text in enumerate([*texts, "", " \n", None]))
+    offline = evaluate(worker.model, LabelledReviews(texts, ["positive"] * 8)).pooled.matrix
+    result, [shadow] = worker.results()["rating"], worker.report()["shadows"]
+    assert offline.accuracy == result["accuracy"] == shadow["live_accuracy"] == shadow["accuracy"] == 5 / 8
+    assert offline.share_answered == result["share_answered"] == shadow["share_answered"] == 6 / 8
+    assert (
+        worker.metric("rolling_accuracy_ratio") == 5 / 8 and worker.metric("rolling_answered_ratio") == 6 / 8
+    )
+    assert worker.metric("rolling_abstentions") == worker.metric("rolling_feedback", predicted="none") == 2
+    assert worker.metric("rolling_reviews_without_text") == worker.report()["without_text"] == 3
 
-    holdings = {Partition(LEDGER, 0): Holding(book_of(*outgoing[LEDGER]), 0, 0, 0, ready=True)}
-    metrics.registry.register(LedgerGauges(lambda: holdings, zeros(SETTINGS, live, shadow), lambda: NOW))
-    samples = [sample for family in metrics.registry.collect() for sample in family.samples]
+
+def test_audits_have_their_own_figure_and_corrections_have_none():
+    worker = Worker()
+    worker.label({"id": n, "text": "great"} for n in range(30))
+    worker.tell({"id": n, "label": "positive" if n else "negative", "kind": "audit"} for n in range(11))
+    worker.tell([{"id": 10, "kind": "audit", "withdrawn": True}])
+    worker.tell({"id": n, "label": "negative", "kind": "correction"} for n in range(30))
+    assert {source: each["accuracy"] for source, each in worker.results().items()} == {"audit": 0.9}
+    assert worker.metric("rolling_corrections") == worker.report()["corrections"] == 30
+
+
+def test_events_in_one_batch_keep_their_order_whatever_their_kind():
+    worker = Worker()
+    audit = {"id": 1, "kind": "audit", "label": "negative", "predicted": "positive", "model": "old-1"}
+    worker.tell([audit, {"id": 1, "kind": "audit", "withdrawn": True}, audit | {"label": "positive"}])
+    assert worker.results()["audit"]["accuracy"] == 1
+
+
+def test_feedback_cannot_name_models_without_limit():
+    worker = Worker()
+    for n in range(50):
+        worker.tell([{"id": n, "label": "positive", "predicted": "positive", "model": f"m-{n}"}])
+    assert len(worker.snapshot().figures.matrices()) == MAX_NAMED_MODELS - 1
+    assert worker.metric("feedback_waiting") == 50 - (MAX_NAMED_MODELS - 1)
+
+
+@pytest.mark.parametrize(
+    ("reviews", "feedback", "source", "reason"),
+    [
+        (rated(3000, ids=20), [], "rating", "shared_ids"),
+        (rated(300, stars=10), [], "rating", "rating_scale"),
+        (rated(300), [{"id": n, "rating": n % 10 + 1} for n in range(300)], "feedback", "rating_scale"),
+        (rated(300), [{"id": n, "label": "negative"} for n in range(300)], "feedback", "only_corrections"),
+    ],
+)
+def test_an_accuracy_that_would_mislead_is_withheld_and_says_why(reviews, feedback, source, reason):
+    worker = Worker(shadow=model_of("pos", "neg"))
+    worker.label(reviews)
+    worker.tell(feedback)
+    result = worker.results()[source]
+    assert (result["withheld"], result["accuracy"], result["macro_f1"]) == (reason, None, None)
+    assert source not in [shadow["source"] for shadow in worker.report()["shadows"]]
+    assert not worker.samples("rolling_accuracy_ratio", source=source)
+    assert "No accuracy is given" in as_text(worker.snapshot())
+
+
+def test_repeats_a_few_edits_and_a_stray_rating_withhold_nothing():
+    worker = Worker()
+    worker.label([*rated(100) * 10, {"id": "odd", "text": "great", "rating": 9}])
+    worker.label({"id": 1, "text": "great" + "!" * n, "rating": 5} for n in range(8))
+    assert worker.results()["rating"]["withheld"] is None
+
+
+def test_a_replica_that_alone_fills_the_ledger_writes_only_the_sample():
+    worker, whole = Worker(ledger_capacity=100), rated(40_000)
+    for start in range(0, len(whole), 500):
+        worker.label(whole[start : start + 500])
+    assert sum(len(value) for _, value, *_ in worker.sent) < 22 * 2_500
+    assert 1 / 256 <= worker.report()["share_sampled"] <= 1 / 128
+    assert worker.report()["labelled"] == pytest.approx(40_000, rel=0.2)
+    low, high = worker.results()["rating"]["accuracy_interval"]
+    assert low < 0.5 < high
+
+    # The partitions hear that it is still sampling, although this review is not in the sample.
+    worker.now += worker.settings.kept_seconds // 2
+    outgoing = worker.label([{"id": "one more", "text": "great"}])[worker.settings.ledger_name]
+    assert [send[1:] for send in outgoing] == [(b"", None, partition) for partition in range(3)]
+    assert not any(partition.increments.unreadable for partition in worker.ledger)
+
+
+def test_a_shadow_is_scored_beside_the_live_model_and_never_in_its_series():
+    worker = Worker(shadow=(shadow := model_of("neg", "pos")))
+    worker.label(
+        {"id": n, "text": text, "rating": 5} for n, text in enumerate(["great", "good", "bad", "zzz"])
+    )
+    samples = [sample for family in worker.metrics.registry.collect() for sample in family.samples]
     assert all("shadow" in sample.name for sample in samples if shadow.id in sample.labels.values())
-    pairs = {s.labels["right"]: s.value for s in samples if s.name.endswith("shadow_pairs") and s.value}
-    assert pairs == {"live": 2, "shadow": 1}
-    values = {sample.name: sample.value for sample in samples}
-    assert values["tonewire_shadow_disagreements_total"] == 3
-    assert values["tonewire_rolling_accuracy_ratio"] == 2 / 3
+    pairs = {who: worker.metric("rolling_shadow_pairs", right=who) for who in ("live", "shadow", "neither")}
+    assert pairs == {"live": 2, "shadow": 1, "neither": 1}
+    assert worker.metric("shadow_disagreements_total") == 3
 
 
 def test_a_shadow_needs_the_live_models_labels():
     with pytest.raises(TonewireError, match="must be the same"):
-        Shadow(model_of("positive", "negative"), tonewire.load(), Metrics())
+        Worker(tonewire.load(), shadow=model_of("positive", "negative"))
 
 
 def test_a_replaying_partition_exports_no_window_and_no_feedback_gives_no_figure():
-    model, metrics = tonewire.load(), Metrics()
-    rated = book_of(*label(model, [{"text": "Excellent", "rating": 5}], metrics)[LEDGER])
-    holdings = {Partition(LEDGER, n): Holding(rated, 0, 0, 0, ready=not n) for n in range(2)}
-    metrics.registry.register(LedgerGauges(lambda: holdings, zeros(SETTINGS, model, None), lambda: NOW))
+    worker = Worker()
+    worker.label(rated(30))
+    worker.replaying = {1}
+    assert worker.metric("ledger_ready") == 2 and not worker.samples("rolling_accuracy_ratio")
+    assert {sample.labels["partition"] for sample in worker.samples("rolling_feedback")} == {"0", "2"}
+    worker.replaying = set()
+    assert [sample.labels["source"] for sample in worker.samples("rolling_accuracy_ratio")] == ["rating"]
 
-    def exported(start):
-        return [
-            line for line in generate_latest(metrics.registry).decode().split("\n") if line.startswith(start)
-        ]
 
-    assert 'tonewire_ledger_ready{partition="1"} 0.0' in exported("tonewire_ledger_ready")
-    assert len(exported("tonewire_rolling_feedback{")) == 18
-    assert all('partition="0"' in line for line in exported("tonewire_rolling"))
-    holdings[Partition(LEDGER, 1)].ready = True
-    assert exported("tonewire_rolling_accuracy") == [
-        f'tonewire_rolling_accuracy_ratio{{model="{model.id}",source="rating"}} 1.0'
-    ]
+def replay_stored(worker, name):
+    stored = json.loads((STORED / name).read_text())
+    worker.send(
+        [(each["key"].encode(), bytes.fromhex(each["value"]), None, each["partition"]) for each in stored]
+    )
 
 
 def test_stored_records_of_version_1_still_read_and_still_meet_new_feedback():
-    stored = json.loads(STORED.read_text())
-    sends = [
-        (record["key"].encode(), bytes.fromhex(record["value"]), record["partition"]) for record in stored
-    ]
-    assert book_of(*sends).figures(NOW).cells == {
+    worker = Worker()
+    replay_stored(worker, "version-1.json")
+    assert worker.snapshot().figures.cells == {
         ("positive", "positive", "live-1", "rating"): 1,
         ("negative", "positive", "live-1", "feedback"): 1,
     }
-    key = Legend(version=1, labels=("negative",)).key()
-    for identity, partition in (("r-1", sends[0][2]), (17, sends[1][2])):
-        entries = entries_for([identity], records(b""))
-        entries["actual"] = 1
-        [send] = encode(key, entries)
-        assert send[3] == partition and book_of(*sends, send).waiting == 0
+    worker.tell({"id": each, "label": "negative", "kind": "audit"} for each in ("r-1", 17))
+    assert (worker.results()["audit"]["reviews"], worker.results()["audit"]["accuracy"]) == (2, 0.5)
+
+
+def test_stored_records_of_version_2_still_read_and_give_the_same_sample():
+    worker = Worker()
+    replay_stored(worker, "version-2.json")
+    report = worker.report()
+    assert [(each["source"], each["reviews"]) for each in report["results"]] == [
+        ("feedback", 1),
+        ("rating", 6),
+        ("audit", 2),
+    ]
+    assert report["share_sampled"] == 0.5
 
 
 def test_two_deployments_get_two_ledgers_under_their_groups_prefix():

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from tonewire.aspects import Aspects
 from tonewire.model import Model, load
-from tonewire_worker.accuracy.digests import Digester
+from tonewire_worker.accuracy.writer import ReviewEntries
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.bounded import BoundedConsumer
 from tonewire_worker.delivery.breaker import Breaker
@@ -91,15 +91,15 @@ class Deployment:
 
     def review_handler(self, destinations: Destinations) -> ReviewHandler:
         """For `destinations(output_plan)`."""
-        shadow, digest = self.shadow, None
+        shadow, entries = self.shadow, None
         if self.ledger:
-            digest = Digester(self.ledger.topic.name, self.model, shadow.model if shadow else None).digest
+            entries = ReviewEntries(self.settings, self.model, shadow.model if shadow else None)
         aspects = self.aspects.names if self.aspects else ()
-        return ReviewHandler(self.labeller(destinations), self.model, self.metrics, digest, shadow, aspects)
+        return ReviewHandler(self.labeller(destinations), self.model, self.metrics, entries, shadow, aspects)
 
     def feedback_handler(self, destinations: Destinations) -> FeedbackHandler:
         """For `destinations()`, where there is a ledger."""
-        return FeedbackHandler(self.settings, self.model.labels, destinations.max_record_bytes, self.metrics)
+        return FeedbackHandler(self.settings, self.model, destinations.max_record_bytes, self.metrics)
 
     def labeller(self, destinations: Destinations) -> Labeller:
         settings = self.settings

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from typing import Any
 
 import tonewire
-from tonewire_worker.accuracy.metrics import LedgerCounters, LedgerGauges, zeros
-from tonewire_worker.accuracy.warm import warm_up_ledger
+from tonewire_worker.accuracy.metrics import LedgerMetrics
+from tonewire_worker.accuracy.partition import warm_up_ledger
 from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.app.loops import Loop, Loops
 from tonewire_worker.app.memory import give_back_memory, settle, share_one_heap, without_scipy
@@ -109,10 +109,10 @@ def _plan(deployment: Deployment, settings: WorkerSettings) -> tuple[list[Loop],
 
 def _ledger_loops(deployment: Deployment, plan: LedgerPlan) -> list[Loop]:
     settings, admin, metrics = deployment.settings, deployment.admin, deployment.metrics
-    empty = zeros(settings, deployment.model, deployment.shadow.model if deployment.shadow else None)
-    counters = LedgerCounters(metrics, empty)
-    reader = LedgerReader(settings, plan, deployment.client, admin, metrics.stream("ledger"), counters.count)
-    metrics.registry.register(LedgerGauges(lambda: reader.holdings, empty))
+    shadow = deployment.shadow.model if deployment.shadow else None
+    exported = LedgerMetrics(settings, metrics, deployment.model, shadow)
+    reader = LedgerReader(settings, plan, deployment.client, admin, metrics.stream("ledger"), exported.count)
+    exported.export(reader.progress)
     warm_up_ledger()
     # It only looks for a silent partition. Its lag is not exported, because a replay is no backlog.
     watcher = LagWatcher(admin, [reader.intake], [plan.topic.name])

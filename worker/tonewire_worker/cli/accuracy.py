@@ -8,6 +8,8 @@ from tonewire_worker.config.options import Flag
 
 
 class Settings(StreamSettings):
+    """The worker's settings, and how to print the figures."""
+
     as_json: Annotated[bool, Flag(name="json")] = False
     """Print JSON, with every measure as a fraction."""
 
@@ -15,10 +17,9 @@ class Settings(StreamSettings):
 def main(settings: Settings) -> int:
     from rich.console import Console
 
-    from tonewire_worker.accuracy.display import as_dict, as_text
-    from tonewire_worker.accuracy.snapshot import take_snapshot
     from tonewire_worker.kafka import make_client
     from tonewire_worker.kafka.admin import Admin
+    from tonewire_worker.tools.accuracy import as_dict, as_text, take_snapshot
 
     with Admin(settings) as admin, Console(stderr=True).status("Reading the ledger"):
         snapshot = take_snapshot(settings, admin, make_client(settings))

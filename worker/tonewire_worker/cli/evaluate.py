@@ -1,20 +1,25 @@
 """`tonewire evaluate`: how often a model, or a way of training one, is right."""
 
 import json
-from pathlib import Path
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
 import tonewire
 from tonewire.errors import TonewireError
+from tonewire.evaluation.confusion import decimal, percent
 from tonewire.files import read_labelled
 from tonewire_worker.cli.file_options import FileSettings
 from tonewire_worker.cli.training_options import TrainingSettings
 from tonewire_worker.config.options import Flag, ModelSettings, Positional
+from tonewire_worker.observe.matrix_display import format_matrix, table
 from tonewire_worker.observe.terminal import printable
 
 if TYPE_CHECKING:
+    from tonewire.evaluation.answers import Measures
     from tonewire.evaluation.study import Study
     from tonewire.evaluation.trials import Status
 
@@ -22,6 +27,8 @@ DEFAULT_FOLDS = 5
 
 
 class Settings(TrainingSettings, FileSettings, ModelSettings):
+    """The files to score on, and the model or the way of training to score."""
+
     model_config = FileSettings.model_config
 
     files: Annotated[list[str], Positional("FILE")]
@@ -52,13 +59,14 @@ def main(settings: Settings) -> int:
     from rich.console import Console
     from rich.text import Text
 
-    from tonewire_worker.cli.study_display import format_study
+    from tonewire_worker.cli.settings import flag_for
 
     if settings.report:
         _check_report_path(settings.report)
     with Console(stderr=True).status("Reading") as spinner:
         study = _study(settings, lambda step: spinner.update(Text(step)))
-    print(json.dumps(study.to_dict(), indent=2) if settings.as_json else format_study(study))
+    study.spell = partial(flag_for, "evaluate")
+    print(json.dumps(study.to_dict(), indent=2) if settings.as_json else _format_study(study))
     if settings.report:
         _write_report(study, settings.report)
         if not settings.as_json:
@@ -68,8 +76,7 @@ def main(settings: Settings) -> int:
 
 def _study(settings: Settings, status: "Status") -> "Study":
     from tonewire.evaluation import study as studies
-    from tonewire.evaluation.learning_curve import learning_curves
-    from tonewire.evaluation.trials import folds
+    from tonewire.evaluation.trials import folds, learning_curves
 
     data = read_labelled(settings.files, settings.columns())
     options = settings.training_options()
@@ -120,3 +127,37 @@ def _write_report(study: "Study", path: Path) -> None:
         path.write_text(render_report(study), encoding="utf-8")
     except OSError as error:
         raise TonewireError(f"cannot write {path}: {error.strerror}.") from None
+
+
+def _format_study(study: "Study") -> str:
+    pooled = study.pooled
+    more = [
+        ("Calibration error", decimal(pooled.calibration_error), "mean gap between confidence and accuracy")
+    ]
+    if pooled.polarity is not None:
+        more.insert(0, ("Polarity", percent(pooled.polarity), "positive against negative"))
+    blocks = [printable(study.title), format_matrix(pooled.matrix, more)]
+    if len(study.by_file) > 1:
+        accuracy, answered, macro_f1, polarity, error = study.mean_of_files.values()
+        mean = ["mean", "", percent(accuracy), percent(answered), ""]
+        mean += [percent(macro_f1), percent(polarity), decimal(error)]
+        blocks.append("\n".join(table([*_comparison("file", _short_names(study.by_file)), mean])))
+    if study.algorithms:
+        blocks.append("\n".join(table(_comparison("algorithm", study.algorithms.items()))))
+    return "\n\n".join([*blocks, "\n".join(map(printable, study.notes))]).rstrip()
+
+
+def _short_names(files: list[tuple[str, "Measures"]]) -> list[tuple[str, "Measures"]]:
+    """Without their folders, where that still tells them apart."""
+    short = [(PurePath(name).name, measures) for name, measures in files]
+    return short if len(dict(short)) == len(files) else files
+
+
+def _comparison(heading: str, rows: Iterable[tuple[str, "Measures"]]) -> list[list[str]]:
+    lines = [[heading, "reviews", "accuracy", "answered", "baseline", "macro-F1", "polarity", "calibration"]]
+    for name, measures in rows:
+        matrix = measures.matrix
+        shares = matrix.accuracy, matrix.share_answered, matrix.majority_baseline, matrix.macro_f1
+        error = decimal(measures.calibration_error)
+        lines.append([name, f"{matrix.total:,}", *map(percent, (*shares, measures.polarity)), error])
+    return lines

@@ -1,8 +1,9 @@
 """`tonewire learn`: adapts a model to the stream's own feedback and ratings."""
 
+import re
 import sys
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,13 +17,14 @@ from tonewire_worker.config.options import Duration, Flag, format_duration
 from tonewire_worker.observe.terminal import printable
 
 if TYPE_CHECKING:
-    from tonewire.learning import Lesson
     from tonewire_worker.tools.learn import Examples
 
 
 class Settings(StreamSettings):
+    """The worker's settings, and what to learn from."""
+
     learned_model: Annotated[Path, Flag("FILE", name="output")]
-    """Where to write the model, if it turns out better."""
+    """Where to write the model, if it turns out better. Its id starts with this file's name."""
 
     since: Duration = timedelta(days=7)
     """How far back to read the labelled and feedback topics."""
@@ -40,26 +42,39 @@ def main(settings: Settings) -> int:
     from tonewire.learning import LEAST_EXAMPLES, learn
     from tonewire_worker.kafka import make_client
     from tonewire_worker.kafka.admin import Admin
-    from tonewire_worker.tools.learn import gather, read_since
+    from tonewire_worker.kafka.span import read_between
+    from tonewire_worker.tools.learn import CORRECTION, describe, gather
 
     if settings.max_examples < LEAST_EXAMPLES:
         raise TonewireError(f"--max-examples: a comparison needs at least {LEAST_EXAMPLES}.")
     check_model_output(settings.learned_model)
     current = tonewire.load(settings.model)
-    since = max(0, int((time.time() - settings.since.total_seconds()) * 1000))
+    since = datetime.fromtimestamp(max(0, time.time() - settings.since.total_seconds()), UTC)
     with Admin(settings) as admin, Console(stderr=True).status("Reading the topics") as status:
         client, topic = make_client(settings), settings.feedback_topic
-        events = read_since(admin, client, settings.output, since)
-        feedback = read_since(admin, client, topic, since) if topic else ()
+        events = read_between(client, admin, settings.output, since)
+        feedback = read_between(client, admin, topic, since) if topic else ()
         examples = gather(events, feedback, settings, current.labels, settings.max_examples, settings.ratings)
         if causes := examples.unreadable_feedback:
             [(commonest, _)] = causes.most_common(1)
-            note = f"Feedback left out as unreadable: {causes.total():,}. Most often: {commonest}"
+            examples.notes.append(
+                f"Feedback left out as unreadable: {causes.total():,}. Most often: {commonest}"
+            )
+        for note in examples.notes:
             print(printable(note), file=sys.stderr)
-        if len(examples.texts) < LEAST_EXAMPLES:
+        if len(examples.chosen) < LEAST_EXAMPLES:
             raise TonewireError(_too_few(examples, settings, LEAST_EXAMPLES))
-        lesson = learn(current, examples.texts, examples.labels, examples.unjudged, status.update)
-    _report(examples, lesson, current.id)
+        texts, labels, _ = zip(*examples.chosen, strict=True)
+        lesson = learn(
+            current,
+            texts,
+            labels,
+            examples.unjudged,
+            status.update,
+            corrections=examples.places(CORRECTION),
+            name=_name_for(settings.learned_model),
+        )
+    print(printable(describe(examples, lesson, current.id), keep_lines=True))
     if lesson.model is None:
         print("The candidate is not better beyond chance, so nothing was written.")
     else:
@@ -68,25 +83,25 @@ def main(settings: Settings) -> int:
     return 0
 
 
+def _name_for(output: Path) -> str:
+    """The file's name, as far as a model's id can hold it. It never passes for the bundled model.
+
+    >>> [_name_for(Path(name)) for name in ("out/shop v2.model", "default.model", "店.model")]
+    ['shop-v2', 'learned', 'learned']
+    """
+    name = "-".join(re.findall(r"[A-Za-z0-9]+", output.stem))[:40]
+    return "learned" if name in ("", "default") else name
+
+
 def _too_few(examples: "Examples", settings: Settings, least: int) -> str:
     found = (
-        f"the last {format_duration(settings.since)} of {settings.output} give {len(examples.texts)} "
+        f"the last {format_duration(settings.since)} of {settings.output} give {len(examples.chosen)} "
         f"examples, and a comparison needs {least}."
     )
-    if examples.without_text > len(examples.texts) + len(examples.unjudged):
+    if examples.without_text > len(examples.chosen) + len(examples.unjudged):
         return (
             f"{found} Most events there hold no text. Check --text-field, and the worker's --output-fields."
         )
-    if examples.unreadable_feedback.total() > examples.from_feedback:
+    if examples.unreadable_feedback.total() > len(examples.chosen):
         return f"{found} Most of the feedback is unreadable: give this command the worker's settings."
     return f"{found} Give a longer --since{'' if settings.feedback_topic else ', or a --feedback-topic'}."
-
-
-def _report(examples: "Examples", lesson: "Lesson", current: str) -> None:
-    rated = len(examples.texts) - examples.from_feedback
-    print(f"Examples: {examples.from_feedback:,} from feedback, {rated:,} from ratings.")
-    if lesson.assumed:
-        print(f"The feedback is one-sided, so {lesson.assumed:,} uncorrected reviews count as right.")
-    print(f"Accuracy of {current}: {lesson.right_before / lesson.examples:.1%}")
-    print(f"Accuracy of the candidate, out of fold: {lesson.right_after / lesson.examples:.1%}")
-    print(f"It fixes {lesson.fixed:,} and breaks {lesson.broken:,} (p = {lesson.p_value:.2g}).")

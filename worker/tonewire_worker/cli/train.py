@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import tonewire
-from tonewire.evaluation.labels import aligned
+from tonewire.evaluation.study import aligned
 from tonewire.files import LabelledReviews, read_labelled
 from tonewire.text.settings import ModelName
 from tonewire.training import TrainingOptions, train

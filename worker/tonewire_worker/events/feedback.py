@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, cast, get_args
 
 import orjson
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter, ValidationError
@@ -15,17 +15,18 @@ from tonewire.labels import RatingError, ScaleError, clean_label, label_for_rati
 from tonewire_worker.config.events import KEY, EventSettings, is_in_key
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.decoder import Decoder, Event, Tombstone, changed_row, is_change
-from tonewire_worker.events.identity import Id, WrittenId, key_reader
+from tonewire_worker.events.identity import Id, WrittenId, from_mongodb, key_reader
 from tonewire_worker.events.strict_json import kind_of
 from tonewire_worker.kafka.records import Record
 
 Kind = Literal["audit", "correction"]
 
+_KINDS = get_args(Kind)
 _REASON = "invalid_feedback"
 _LONGEST_LABEL = 200
 # A model's id becomes a metric's label, which must never hold someone's words.
 _MODEL_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._/:@+-]{0,99}")
-_ID: TypeAdapter[Id | None] = TypeAdapter(WrittenId | None)
+_ID: TypeAdapter[Any] = TypeAdapter(WrittenId | None)
 
 
 class FeedbackEvent(TypedDict, total=False):
@@ -67,6 +68,10 @@ class Feedback(NamedTuple):
 
 class RatingBeyondScale(BadData):
     """Feedback whose rating is too high for the scale. The lower ratings beside it are then misread."""
+
+    def __init__(self, detail: str, kind: Kind | None) -> None:
+        super().__init__(_REASON, detail)
+        self.kind = kind
 
 
 def human_label(history: Iterable[Feedback]) -> str | None:
@@ -147,14 +152,14 @@ class FeedbackReader:
         if event is None or isinstance(row := changed_row(event), Tombstone):
             return None
         # Another system's own `kind` may mean anything, so any other value leaves the feedback unmarked.
-        kind = match_label(row["kind"], get_args(Kind)) if "kind" in row else None
+        kind = cast(Kind | None, match_label(row.get("kind"), _KINDS))
         if row.get("withdrawn") in (True, "true"):
-            return Feedback(self._id(record, row), None, kind)  # type: ignore[arg-type]
-        if (label := self._label(row)) is None:
+            return Feedback(self._id(record, row), None, kind)
+        if (label := self._label(row, kind)) is None:
             if is_change(event) and any(_has(row, self._paths[name]) for name in ("label", "rating")):
                 return None
             raise self._bad("label", f"is missing or empty, and so is `{self._paths['rating']}`")
-        return Feedback(self._id(record, row), label, kind, *self._answer(row))  # type: ignore[arg-type]
+        return Feedback(self._id(record, row), label, kind, *self._answer(row))
 
     def label_for(self, value: object) -> str | None:
         """The model's label for a value of the label field, by the label map or by its spelling."""
@@ -163,15 +168,15 @@ class FeedbackReader:
     def _id(self, record: Record, row: Event) -> Id:
         written = self._key_id(record) if self._key_id else value_at(row, self._paths["id"])
         try:
-            identity = _ID.validate_python(written)
+            identity: Id | None = _ID.validate_python(written)
         except ValidationError:
             raise self._bad("id", f"is {kind_of(written)}, which cannot be the id") from None
         if identity is None or identity == "":
             raise self._bad("id", "is missing or empty")
         return identity
 
-    def _label(self, row: Event) -> str | None:
-        written = value_at(row, self._paths["label"])
+    def _label(self, row: Event, kind: Kind | None) -> str | None:
+        written = from_mongodb(value_at(row, self._paths["label"]))
         if isinstance(written, dict | list):
             raise self._bad("label", f"is {kind_of(written)}, which cannot be the label")
         if written is not None and (label := self.label_for(written)):
@@ -180,12 +185,13 @@ class FeedbackReader:
             path = self._paths["label"]
             raise BadData(_REASON, f"`{path}` is none of {self._known}. See --feedback-label-map")
         try:
-            sentiment = label_for_rating(value_at(row, self._paths["rating"]), self._scale)
+            sentiment = label_for_rating(from_mongodb(value_at(row, self._paths["rating"])), self._scale)
         except RatingError as error:
-            raise (RatingBeyondScale if isinstance(error, ScaleError) else BadData)(
-                _REASON,
-                f"`{self._paths['rating']}` is no rating out of {self._scale:g}. See --feedback-rating-scale",
-            ) from None
+            path = self._paths["rating"]
+            detail = f"`{path}` is no rating out of {self._scale:g}. See --feedback-rating-scale"
+            if isinstance(error, ScaleError):
+                raise RatingBeyondScale(detail, kind) from None
+            raise BadData(_REASON, detail) from None
         if sentiment is None:
             return None
         if label := match_label(sentiment, self._labels):

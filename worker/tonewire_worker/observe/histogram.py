@@ -11,6 +11,8 @@ from prometheus_client.utils import floatToGoString
 
 
 class Series:
+    """The counts and the sum for one set of label values."""
+
     def __init__(self, bounds: NDArray[np.float64]) -> None:
         self._bounds = bounds
         # One tuple, replaced whole, so that a scrape never sees counts and sum out of step.
@@ -23,6 +25,8 @@ class Series:
 
 
 class BatchHistogram(Collector):
+    """Exported as a Prometheus histogram. `labels` gives the series to observe on."""
+
     def __init__(
         self,
         name: str,

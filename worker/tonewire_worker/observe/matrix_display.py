@@ -27,9 +27,9 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 def format_matrix(matrix: ConfusionMatrix, more: Sequence[tuple[str, str, str]] = ()) -> str:
     """The headline measures, then the counts beside each label's measures.
 
-    `more` adds measures, each a name, a value and a note. One of the same name is replaced.
+    `more` adds measures, each a name, a value and a note.
     """
-    measures = list({measure[0]: measure for measure in (*_measures(matrix), *more)}.values())
+    measures = [*_measures(matrix), *more]
     aligned = table([measure[:2] for measure in measures])
     lines = [
         f"{line}  {printable(note)}".rstrip() for line, (_, _, note) in zip(aligned, measures, strict=True)
@@ -40,12 +40,13 @@ def format_matrix(matrix: ConfusionMatrix, more: Sequence[tuple[str, str, str]] 
 def _measures(matrix: ConfusionMatrix) -> list[tuple[str, str, str]]:
     interval, majority = matrix.accuracy_interval, matrix.majority_label
     spread = f"95% interval {percent(interval[0])} to {percent(interval[1])}" if interval else ""
+    abstained = f"abstentions count as wrong: {matrix.abstentions:,}"
     return [
         ("Reviews", f"{matrix.total:,}", ""),
         ("Accuracy", percent(matrix.accuracy), spread),
+        ("Answered", percent(matrix.share_answered), abstained if matrix.abstentions else ""),
         ("Majority baseline", percent(matrix.majority_baseline), f"always {majority}" if majority else ""),
         ("Macro-F1", percent(matrix.macro_f1), ""),
-        ("Abstentions", f"{matrix.abstentions:,}", "counted as wrong" if matrix.abstentions else ""),
     ]
 
 

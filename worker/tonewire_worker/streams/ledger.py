@@ -1,4 +1,4 @@
-"""Keeps a book for each ledger partition that this replica owns."""
+"""The stream of the ledger: reads the partitions that this replica owns into memory."""
 
 import time
 from bisect import bisect_left
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
-from tonewire_worker.accuracy.book import Book, News
+from tonewire_worker.accuracy.partition import Increments, LedgerPartition
 from tonewire_worker.config.accuracy import PARTITIONS, LedgerSettings
 from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.ledger_topic import LedgerPlan
@@ -22,10 +22,12 @@ _STEP_SECONDS = 2.0
 
 
 @dataclass
-class Holding:
-    book: Book
+class OwnedPartition:
+    """A ledger partition's entries, and how far this replica has read it."""
+
+    entries: LedgerPartition
     position: int
-    """Everything before this offset is in the book."""
+    """Everything before this offset is in `entries`."""
     counted: int
     """The group's committed offset. Counters have been told of everything before it."""
     end: int
@@ -36,6 +38,8 @@ class Holding:
 
 
 class LedgerReader:
+    """Replays each partition that it gains, follows it from then on, and reports what is to be counted."""
+
     def __init__(
         self,
         settings: LedgerSettings,
@@ -43,7 +47,7 @@ class LedgerReader:
         client: Client,
         admin: Admin,
         metrics: StreamMetrics,
-        report: Callable[[News], None],
+        report: Callable[[Increments], None],
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._settings, self._group, self._admin = settings, plan.group, admin
@@ -55,74 +59,83 @@ class LedgerReader:
             metrics,
             replay=self._move,
         )
-        self.holdings: dict[Partition, Holding] = {}
+        self.owned: dict[Partition, OwnedPartition] = {}
         """Replaced whole, because the scraping thread reads it."""
 
+    def progress(self) -> list[tuple[int, LedgerPartition, int, bool]]:
+        """For a scrape: each owned partition's number, entries and offset, and whether it is ready."""
+        return [(p.partition, each.entries, each.position, each.ready) for p, each in self.owned.items()]
+
     def _move(self, move: Move) -> None:
-        self.holdings = {p: holding for p, holding in self.holdings.items() if p not in move.partitions}
+        self.owned = {p: owned for p, owned in self.owned.items() if p not in move.partitions}
 
     def step(self) -> None:
         """Never gives a reason to be unready: labelling does not depend on a replay."""
         deadline = time.monotonic() + _STEP_SECONDS
         while not (at_end := self._read()) and time.monotonic() < deadline:
             pass
-        for holding in self.holdings.values():
-            if at_end and self.intake.is_member and holding.position >= holding.end:
-                holding.book.pass_time(self._clock())
-            holding.ready = holding.position >= holding.end
+        for owned in self.owned.values():
+            if at_end and self.intake.is_member and owned.position >= owned.end:
+                owned.entries.pass_time(self._clock())
+            owned.ready = owned.position >= owned.end
         self._commit()
 
     def _read(self) -> bool:
         """Whether there is no more to read just now."""
         drained_at = self.intake.drained_at
         self.intake.poll()
-        self._open_books()
+        self._open_gained()
         if not (batch := self.intake.batch()):
             return True
         for partition, records in groupby(batch.records, attrgetter("topic", "partition")):
-            if holding := self.holdings.get(Partition(*partition)):
-                self._add(holding, list(records))
+            if owned := self.owned.get(Partition(*partition)):
+                self._add(owned, list(records))
         for partition, position in batch.offsets.items():
-            if holding := self.holdings.get(partition):
-                holding.position = position
+            if owned := self.owned.get(partition):
+                owned.position = position
         self.intake.release(batch.offsets)
-        replaying = any(holding.position < holding.end for holding in self.holdings.values())
+        replaying = any(owned.position < owned.end for owned in self.owned.values())
         return self.intake.drained_at != drained_at and not replaying
 
-    def _open_books(self) -> None:
+    def _open_gained(self) -> None:
         # Partitions that someone has added to the topic are never written to.
-        if gained := [p for p in self.intake.owned - self.holdings.keys() if p.partition < PARTITIONS]:
+        if gained := [p for p in self.intake.owned - self.owned.keys() if p.partition < PARTITIONS]:
             counted = self._admin.group_offsets(self._group)
             oldest, ends = (self._admin.offsets(gained, at) for at in ("oldest", "end"))
             now = self._clock()
-            self.holdings = self.holdings | {
-                p: Holding(Book(self._settings, now), oldest[p], _valid(counted.get(p, 0), ends[p]), ends[p])
+            self.owned = self.owned | {
+                p: OwnedPartition(
+                    LedgerPartition(self._settings, now),
+                    oldest[p],
+                    _valid(counted.get(p, 0), ends[p]),
+                    ends[p],
+                )
                 for p in gained
             }
 
-    def _add(self, holding: Holding, records: Sequence[Record]) -> None:
+    def _add(self, owned: OwnedPartition, records: Sequence[Record]) -> None:
         now = self._clock()
-        if records[0].offset <= holding.last:
+        if records[0].offset <= owned.last:
             # The topic was deleted and made again.
-            holding.book, holding.counted, holding.end = Book(self._settings, now), 0, 0
-        split = bisect_left(records, holding.counted, key=attrgetter("offset"))
+            owned.entries, owned.counted, owned.end = LedgerPartition(self._settings, now), 0, 0
+        split = bisect_left(records, owned.counted, key=attrgetter("offset"))
         if split:
-            holding.book.add(records[:split], now, counted=True)
+            owned.entries.add(records[:split], now, counted=True)
         if split < len(records):
-            holding.book.add(records[split:], now)
-        holding.last = records[-1].offset
+            owned.entries.add(records[split:], now)
+        owned.last = records[-1].offset
 
     def _commit(self) -> None:
         """Counts only what is committed, so that the partition's next owner does not count it again."""
         if not self.intake.is_member:
             return
-        offsets = {p: held.position for p, held in self.holdings.items() if held.position > held.counted}
+        offsets = {p: held.position for p, held in self.owned.items() if held.position > held.counted}
         if offsets:
             self.intake.consumer.commit(offsets)
-        for partition, holding in self.holdings.items():
-            holding.counted = offsets.get(partition, holding.counted)
-            news, holding.book.news = holding.book.news, News()
-            self._report(news)
+        for partition, owned in self.owned.items():
+            owned.counted = offsets.get(partition, owned.counted)
+            increments, owned.entries.increments = owned.entries.increments, Increments()
+            self._report(increments)
 
     def close(self) -> None:
         self.intake.close()

@@ -17,6 +17,7 @@ import prometheus_client
 from tonewire.compiled.records import Array
 from tonewire.model import Model
 from tonewire.verdicts import Verdicts
+from tonewire_worker.accuracy.writer import ReviewEntries
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.dead_letter import Rejection, dead_letters, source_headers
 from tonewire_worker.events.decoder import Tombstone
@@ -164,12 +165,12 @@ class ReviewHandler:
         labeller: Labeller,
         model: Model,
         metrics: Metrics,
-        digest: Callable[[Reviews, Array, Array | None], Outgoing] | None = None,
+        ledger: ReviewEntries | None = None,
         shadow: Shadow | None = None,
         aspects: Sequence[str] = (),
     ) -> None:
-        """`digest` gives further records to write in the same transaction."""
-        self._labeller, self._metrics, self._digest, self._shadow = labeller, metrics, digest, shadow
+        """The `ledger`'s records are written in the same transaction as the output."""
+        self._labeller, self._metrics, self._ledger, self._shadow = labeller, metrics, ledger, shadow
         self._labels = (ABSTAINED, *model.labels)
         self._by_label = [metrics.reviews.labels(label, model.id) for label in self._labels]
         self._by_aspect = [
@@ -183,8 +184,8 @@ class ReviewHandler:
 
     def process(self, records: Sequence[Record]) -> Labelled:
         labelled = self._labeller.label(records, self._shadow)
-        if self._digest and labelled.reviews.ids:
-            entries = self._digest(labelled.reviews, labelled.verdicts.label_indices, labelled.shadow_indices)
+        if self._ledger and (reviews := labelled.reviews).ids:
+            entries = self._ledger.records(reviews, labelled.verdicts.label_indices, labelled.shadow_indices)
             labelled.outgoing = {**labelled.outgoing, **entries}
         return labelled
 
@@ -202,6 +203,8 @@ class ReviewHandler:
         self._metrics.latency.observe_all(np.maximum(time.time() - written[written >= 0], 0.0))
         if self._shadow and result.shadow_indices is not None:
             self._shadow.count(result.shadow_indices, verdicts.label_indices)
+        if self._ledger:
+            self._ledger.count(len(verdicts), result.outgoing)
         self._metrics.tombstones.inc(result.tombstones)
         self._metrics.count_dead_letters(result.rejections)
         self._count_doubts(reviews.doubts, len(verdicts))

@@ -1,148 +1,183 @@
-"""Gathers examples for `tonewire learn` from the labelled and feedback topics. Joins no group."""
+"""Gathers examples for `tonewire learn` from the labelled and feedback topics, and reports on the result."""
 
 import heapq
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from operator import attrgetter
-from typing import NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-import orjson
-
-from tonewire_worker.accuracy.labels import plain
+from tonewire.evaluation.confusion import ConfusionMatrix, percent
+from tonewire.labels import SENTIMENTS, match_label
+from tonewire_worker.accuracy.soundness import AUDIT, FEEDBACK, MOST_BEYOND_SCALE, RATING
 from tonewire_worker.config.events import EventSettings
-from tonewire_worker.delivery.topics import require_input
 from tonewire_worker.errors import BadData
-from tonewire_worker.events import strict_json
-from tonewire_worker.events.feedback import FeedbackReader
-from tonewire_worker.events.identity import canonical
-from tonewire_worker.events.review import ReviewReader
-from tonewire_worker.kafka.admin import Admin
-from tonewire_worker.kafka.port import Client
-from tonewire_worker.kafka.records import PlainRecord, Record, Records
-from tonewire_worker.kafka.span import read_span
+from tonewire_worker.events.feedback import Feedback, FeedbackReader, RatingBeyondScale, human_label
+from tonewire_worker.events.labelled import LabelledReader
+from tonewire_worker.kafka.records import Records
+from tonewire_worker.observe.matrix_display import table
 
-_EVENTS_AT_A_TIME = 100
+if TYPE_CHECKING:
+    from tonewire.learning import Lesson
+
+CORRECTION = "correction"
+_PLURALS = {AUDIT: "audits", CORRECTION: "corrections", FEEDBACK: "feedback", RATING: "ratings"}
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
 
 
-class _Seen(NamedTuple):
-    timestamp: int
+class Example(NamedTuple):
+    """A review, its true label, and where that came from: an audit, a correction, feedback or a rating."""
+
     text: str
-    label: str | None
-
-
-class _Newest(dict[bytes, _Seen]):
-    """The latest word on each id. It holds at most twice `limit` of them, however long the topic is."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-
-    def note(self, identity: bytes, seen: _Seen) -> None:
-        if identity not in self or seen.timestamp >= self[identity].timestamp:
-            self[identity] = seen
-        if len(self) > 2 * self._limit:
-            kept = heapq.nlargest(self._limit, self.items(), key=lambda item: item[1].timestamp)
-            self.clear()
-            self.update(kept)
-
-    def newest(self, count: int) -> list[_Seen]:
-        return heapq.nlargest(count, self.values(), key=attrgetter("timestamp"))
+    label: str
+    source: str
 
 
 @dataclass
 class Examples:
-    texts: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
-    from_feedback: int = 0
-    """The rest are from ratings."""
+    """What a span of the topics has to teach, and what was left out."""
+
+    chosen: list[Example] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
+    """Reviews with no feedback and no rating."""
     without_text: int = 0
     unreadable_feedback: Counter[str] = field(default_factory=Counter)
     """By cause."""
+    notes: list[str] = field(default_factory=list)
+
+    def places(self, source: str) -> list[int]:
+        return [place for place, example in enumerate(self.chosen) if example.source == source]
 
 
-def read_since(admin: Admin, client: Client, name: str, since_ms: int) -> Iterator[Record]:
-    partitions = require_input(admin, name).partitions
-    for run in read_span(client, admin.offsets(partitions, since_ms), admin.offsets(partitions, "stable")):
-        yield from run
+class _Newest(Generic[Key, Value]):
+    """The latest value for each key. It holds at most twice `limit` of them, however long the topic is."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self.held: dict[Key, tuple[tuple[int, ...], Value]] = {}
+
+    def note(self, key: Key, when: tuple[int, ...], value: Value) -> None:
+        if key not in self.held or when >= self.held[key][0]:
+            self.held[key] = when, value
+        if len(self.held) > 2 * self._limit:
+            self.held = dict(heapq.nlargest(self._limit, self.held.items(), key=lambda item: item[1][0]))
+
+    def newest(self, count: int) -> list[Value]:
+        return [value for _, value in heapq.nlargest(count, self.held.values(), key=itemgetter(0))]
 
 
 def gather(
-    events: Iterable[Record],
-    feedback: Iterable[Record],
+    events: Iterable[Records],
+    feedback: Iterable[Records],
     settings: EventSettings,
     labels: Sequence[str],
     limit: int,
     use_ratings: bool,
 ) -> Examples:
-    """Up to `limit` of the newest. Feedback outranks a rating, and a correction the earlier word."""
-    examples, edited = Examples(), set()
-    verdicts = _read_feedback(feedback, FeedbackReader(settings, labels), limit, examples.unreadable_feedback)
-    by_sentiment = {plain(label): label for label in labels} if use_ratings else {}
-    judged, rated, unjudged = _Newest(2 * limit), _Newest(limit), _Newest(limit)
-    for timestamp, identity, text, rating in _read_events(events, settings):
-        if not text:
-            examples.without_text += 1
-        elif identity in verdicts:
-            if identity in judged and judged[identity].text != text:
-                edited.add(identity)
-            judged.note(identity, _Seen(timestamp, text, verdicts[identity].label))
-        else:
-            label = by_sentiment.get(rating or "")
-            (rated if label else unjudged).note(identity, _Seen(timestamp, text, label))
-    # Which version of an edited review the feedback was about cannot be told from the labelled topic.
+    """Up to `limit` of the newest. What a person has said of a review outranks its rating."""
+    examples, reader = Examples(), LabelledReader(settings)
+    said = _read_feedback(feedback, FeedbackReader(settings, labels), limit, examples)
+    rated_as = {each: match_label(each, labels) for each in SENTIMENTS} if use_ratings else {}
+    judged, edited = _Newest[str, Example](2 * limit), set[str]()
+    # A rating comes with its own text, so it is an example even where many reviews have the same id.
+    rated, unjudged = _Newest[tuple[str, str], Example](limit), _Newest[str, str](limit)
+    on_scale = beyond_scale = 0
+    for run in events:
+        batch = reader.read_all(run.values)
+        on_scale += len(run) - batch.ratings.count(None)
+        beyond_scale += sum(batch.beyond_scale)
+        rows = zip(run.values, run.timestamps, batch.events, batch.texts, batch.rating_labels, strict=True)
+        for value, timestamp, event, text, rating in rows:
+            if not event or not text:
+                examples.without_text += value is not None
+            elif (identity := str(event["id"])) in said:
+                if identity in judged.held and judged.held[identity][1].text != text:
+                    edited.add(identity)
+                judged.note(identity, (timestamp,), Example(text, *said[identity]))
+            elif label := rated_as.get(rating or ""):
+                rated.note((identity, text), (timestamp,), Example(text, label, RATING))
+            else:
+                unjudged.note(text, (timestamp,), text)
     for identity in edited:
-        del judged[identity]
-    chosen = judged.newest(limit)
-    examples.from_feedback = len(chosen)
-    chosen += rated.newest(limit - len(chosen))
-    examples.texts, examples.labels = [seen.text for seen in chosen], [str(seen.label) for seen in chosen]
-    examples.unjudged = [seen.text for seen in unjudged.newest(limit)]
+        judged.held.pop(identity, None)
+    if edited:
+        examples.notes.append(f"Feedback left out because its review has had several texts: {len(edited):,}.")
+    examples.chosen, examples.unjudged = judged.newest(limit), unjudged.newest(limit)
+    if use_ratings and beyond_scale > MOST_BEYOND_SCALE * (on_scale + beyond_scale):
+        examples.notes.append(
+            f"The ratings are left out, because {beyond_scale:,} are beyond the scale. Set --rating-scale."
+        )
+    else:
+        examples.chosen += rated.newest(limit - len(examples.chosen))
     return examples
 
 
 def _read_feedback(
-    records: Iterable[Record], reader: FeedbackReader, limit: int, causes: Counter[str]
-) -> _Newest:
-    verdicts = _Newest(limit)
-    for record in records:
+    runs: Iterable[Records], reader: FeedbackReader, limit: int, examples: Examples
+) -> dict[str, tuple[str, str]]:
+    """For each id whose feedback stands: the label, and its source."""
+    latest, read, beyond_scale = _Newest[tuple[str, str | None], Feedback](2 * limit), 0, 0
+    for record in (record for run in runs for record in run):
+        read += 1
         try:
             if feedback := reader.read(record):
-                verdicts.note(canonical(feedback[0]), _Seen(record.timestamp, "", feedback[1]))
+                when = record.timestamp, record.partition, record.offset
+                latest.note((str(feedback.id), feedback.kind), when, feedback)
         except BadData as error:
-            causes[error.detail] += 1
-    return verdicts
+            examples.unreadable_feedback[error.detail] += 1
+            beyond_scale += isinstance(error, RatingBeyondScale)
+    if beyond_scale > MOST_BEYOND_SCALE * read:
+        examples.notes.append("The feedback is left out, because its ratings are on another scale.")
+        return {}
+    histories = defaultdict[str, list[Feedback]](list)
+    for feedback in reversed(latest.newest(len(latest.held))):
+        histories[str(feedback.id)].append(feedback)
+    standing = {}
+    for identity, history in histories.items():
+        if label := human_label(history):
+            # A review that was drawn for an audit stays in that sample, even if it is also corrected.
+            kinds = {each.kind for each in history if each.label}
+            standing[identity] = label, AUDIT if AUDIT in kinds else FEEDBACK if None in kinds else CORRECTION
+    return standing
 
 
-def _read_events(
-    records: Iterable[Record], settings: EventSettings
-) -> Iterator[tuple[int, bytes, str, str | None]]:
-    """The time, id, text and rating's label of each labelled event. The text may be empty."""
-    # An event's `review` is plain JSON, whatever the review came wrapped in.
-    unwrapped: dict[str, object] = {"debezium": False, "plain_text": False, "schema_registry_url": None}
-    unwrapped |= {"id_field": "none", "output_fields": None}
-    if settings.plain_text:
-        unwrapped["text_field"] = ("text",)
-    reader = ReviewReader(settings.model_copy(update=unwrapped))
-    with_values = (record for record in records if record.value is not None)
-    while batch := list(islice(with_values, _EVENTS_AT_A_TIME)):
-        identities, inner = zip(*map(_id_and_review, batch), strict=True)
-        reviews, aside = reader.read_all(Records.of(inner))
-        found = zip(reviews.texts, reviews.ratings, strict=True)
-        for row, record in enumerate(batch):
-            yield (
-                (record.timestamp, b"", "", None)
-                if row in aside
-                else (record.timestamp, identities[row], *next(found))
-            )
+def describe(examples: Examples, lesson: "Lesson", current: str) -> str:
+    """Every figure is of reviews that someone checked or rated, and each p is beside what it tests."""
+    places = {source: found for source in _PLURALS if (found := examples.places(source))}
+    counts = ", ".join(f"{len(found):,} from {_PLURALS[source]}" for source, found in places.items())
+    lines = [f"Examples: {counts}."]
+    if others := lesson.other_languages:
+        names = ", ".join(f"{count:,} {language}" for language, count in others.most_common(5) if language)
+        lines.append(
+            f"Not learned from, because {current} does not read their language: {others.total():,}"
+            f"{f' ({names})' if names else ''}. `tonewire train` makes a model for another language."
+        )
+    rows = []
+    for source, found in places.items():
+        if source != CORRECTION and not (source == FEEDBACK and lesson.is_one_sided):
+            rows.append([_PLURALS[source], f"{len(found):,}", *map(_accuracy, lesson.matrices(found))])
+    if rows:
+        lines += ["", *table([["accuracy on", "reviews", current, "the candidate"], *rows]), ""]
+    if CORRECTION in places or (FEEDBACK in places and lesson.is_one_sided):
+        lines.append("Corrections and one-sided feedback are no fair sample, so they give no accuracy.")
+    lines.append(
+        f"Of the examples, each unseen, the candidate fixes {lesson.fixed:,} and breaks {lesson.broken:,} "
+        f"(p = {lesson.p_value:.2g})."
+    )
+    if lesson.assumed:
+        lines.append(
+            f"For balance, it also learns {lesson.assumed:,} unchecked reviews as they are now labelled, "
+            f"and changes its answer on {lesson.assumed_changed:,} of those."
+        )
+    before, after = lesson.brier_scores
+    lines.append(
+        f"The Brier score{' of both together' if lesson.assumed else ''}, where lower is better, goes from "
+        f"{before:.3f} to {after:.3f} (p = {lesson.brier_p_value:.2g})."
+    )
+    return "\n".join(lines)
 
 
-def _id_and_review(labelled: Record) -> tuple[bytes, Record]:
-    """The review is a record of its own, which is a tombstone where the event is no labelled event."""
-    try:
-        event = orjson.loads(labelled.value or b"")
-        identity, review = canonical(event["id"]), strict_json.write(event["review"])
-    except (orjson.JSONDecodeError, KeyError, TypeError):
-        identity, review = b"", None
-    return identity, PlainRecord("", 0, 0, 0, None, review)
+def _accuracy(matrix: ConfusionMatrix) -> str:
+    return f"{percent(matrix.accuracy)} ({percent(matrix.share_answered)} answered)"

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tonewire.evaluation.calibration import ConfidenceBin
+from tonewire.evaluation.answers import ConfidenceBin
 from tonewire.evaluation.confusion import percent, wilson_interval
-from tonewire.evaluation.learning_curve import Curve
+from tonewire.evaluation.trials import Curve
 
 LEFT, TOP, RIGHT_MARGIN, BOTTOM_MARGIN = 56, 14, 24, 48
 
@@ -16,6 +16,8 @@ Tick = tuple[float, str]
 
 @dataclass(frozen=True)
 class Dot:
+    """A point, with the text that hovering over it shows."""
+
     x: float
     y: float
     hint: str
@@ -25,12 +27,16 @@ class Dot:
 
 @dataclass(frozen=True)
 class Line:
+    """Dots that are joined, and the CSS classes that they are drawn with."""
+
     style: str
     dots: list[Dot]
 
 
 @dataclass(frozen=True)
 class Chart:
+    """All that the template needs to draw one chart."""
+
     width: int
     height: int
     x_ticks: list[Tick]
