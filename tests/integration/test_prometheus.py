@@ -91,7 +91,7 @@ def test_every_panel_has_data(stack):
 
     def filled():
         empty.clear()
-        empty.update(stack.prometheus.empty_panels())
+        empty.update(stack.prometheus.empty_panels() - {"Accuracy withheld"})
         return not empty
 
     try:
@@ -115,7 +115,8 @@ def test_every_rule_has_data_and_no_alert_is_raised(stack):
     recorded = [rule["record"] for rule in RULES if "record" in rule]
     # An alert's query is empty while all is well, so it is the series in it that must be there.
     watched = re.findall(r"[\w:]*tonewire_[\w:]+(?:\{.*?\})?", " ".join(alert["expr"] for alert in ALERTS))
-    for series in {*recorded, *watched}:
+    # Nothing is withheld here. tests/worker/accuracy/test_rules.py gives that rule data.
+    for series in {each for each in (*recorded, *watched) if "withheld" not in each}:
         wait_until(lambda series=series: prometheus.query(series), series, 30)
     for alert in ALERTS:
         wait_until(lambda alert=alert: not prometheus.query(alert["expr"]), f"no {alert['alert']}", 30)
@@ -128,6 +129,7 @@ def test_every_rule_has_data_and_no_alert_is_raised(stack):
     [
         ("Accuracy", [0.75]),
         ("95% interval", [0.68566, 0.80492]),
+        ("Answered", [1]),
         ("Sample size", [200]),
         ("Baseline", [0.45]),
         ("Precision", [0.75, 0.75]),
