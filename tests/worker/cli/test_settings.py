@@ -93,6 +93,13 @@ def test_commands_share_a_key_only_by_sharing_its_definition():
     assert {key for key in homes if len(homes[key]) > 1} <= {"as_json", "files"}
 
 
+def test_no_command_loads_a_model_past_its_settings():
+    """`load_model` applies --model-labels, which a direct call would ignore."""
+    sources = Path(inspect.getfile(main)).parents[1].rglob("*.py")
+    direct = re.compile(r"tonewire\.load\(|import .*\bload\b")
+    assert [path.name for path in sources if direct.search(path.read_text("utf-8"))] == ["options.py"]
+
+
 def test_the_help_of_run_opens_with_topics_and_fields_and_ends_with_tls_and_oauth(capsys):
     with pytest.raises(SystemExit):
         main(["run", "--help"])
