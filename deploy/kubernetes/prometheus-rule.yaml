@@ -42,6 +42,30 @@ spec:
               tonewire_rolling_covered_reviews
               and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
             )
+        - record: job:tonewire_rolling_reviews_without_text:sum
+          expr: |
+            sum by (job, namespace, model) (
+              tonewire_rolling_reviews_without_text
+              and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
+            )
+        - record: job:tonewire_rolling_corrections:sum
+          expr: |
+            sum by (job, namespace, model) (
+              tonewire_rolling_corrections
+              and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
+            )
+        - record: job:tonewire_rolling_shared_id_reviews:sum
+          expr: |
+            sum by (job, namespace, model) (
+              tonewire_rolling_shared_id_reviews
+              and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
+            )
+        - record: job:tonewire_rolling_ratings_beyond_scale:sum
+          expr: |
+            sum by (job, namespace, source) (
+              tonewire_rolling_ratings_beyond_scale
+              and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
+            )
         - record: job:tonewire_feedback_waiting:sum
           expr: |
             sum by (job, namespace) (
@@ -52,6 +76,12 @@ spec:
           expr: |
             min by (job, namespace) (
               tonewire_ledger_held_seconds
+              and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
+            )
+        - record: job:tonewire_ledger_sample:ratio
+          expr: |
+            avg by (job, namespace) (
+              tonewire_ledger_sample_ratio
               and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
             )
         - record: job:tonewire_rolling_samples:sum
@@ -66,7 +96,7 @@ spec:
         - record: job_class:tonewire_rolling_predicted:sum
           expr: |
             sum without (predicted, actual) (
-              label_replace(job:tonewire_rolling_feedback:sum, "class", "$1", "predicted", "(.*)")
+              label_replace(job:tonewire_rolling_feedback:sum{predicted!="none"}, "class", "$1", "predicted", "(.*)")
             )
             or 0 * job_class:tonewire_rolling_actual:sum
         # PromQL cannot compare two labels, so the diagonal is the cells that match a made-up one.
@@ -79,11 +109,46 @@ spec:
             )
             or 0 * job_class:tonewire_rolling_predicted:sum
 
-        # Ratios. Each is absent while it has nothing to divide by.
+        - record: job:tonewire_rolling_correct:sum
+          expr: sum without (class) (job_class:tonewire_rolling_correct:sum)
+        - record: job:tonewire_rolling_answered:sum
+          expr: |
+            sum without (predicted, actual) (job:tonewire_rolling_feedback:sum{predicted!="none"})
+            or 0 * job:tonewire_rolling_samples:sum
+
+        # Where an accuracy would mislead, the number of reviews that it would be of, and why. The limits
+        # are those of worker/tonewire_worker/accuracy/soundness.py.
+        - record: job:tonewire_rolling_withheld:sum
+          expr: |
+            label_replace(
+              job:tonewire_rolling_samples:sum > 0 and ignoring (source) (
+                job:tonewire_rolling_shared_id_reviews:sum >= 20
+                and job:tonewire_rolling_shared_id_reviews:sum > 0.2 * job:tonewire_rolling_reviews:sum
+              ),
+              "reason", "shared_ids", "", ""
+            )
+            or ignoring (reason) label_replace(
+              job:tonewire_rolling_samples:sum > 0 and ignoring (model) job:tonewire_rolling_ratings_beyond_scale:sum > 0.05 * (
+                job:tonewire_rolling_ratings_beyond_scale:sum + sum without (model) (job:tonewire_rolling_samples:sum)
+              ),
+              "reason", "rating_scale", "", ""
+            )
+            or ignoring (reason) label_replace(
+              job:tonewire_rolling_samples:sum{source="feedback"}
+              and job:tonewire_rolling_answered:sum >= 5
+              and job:tonewire_rolling_correct:sum < 0.2 * job:tonewire_rolling_answered:sum,
+              "reason", "only_corrections", "", ""
+            )
+
+        # Ratios. Each is absent while it has nothing to divide by, or is withheld. An abstention counts as wrong.
         - record: job:tonewire_rolling_accuracy:ratio
           expr: |
-            sum without (class) (job_class:tonewire_rolling_correct:sum)
-            / (job:tonewire_rolling_samples:sum > 0)
+            job:tonewire_rolling_correct:sum / (job:tonewire_rolling_samples:sum > 0)
+            unless ignoring (reason) job:tonewire_rolling_withheld:sum
+        - record: job:tonewire_rolling_answered:ratio
+          expr: |
+            job:tonewire_rolling_answered:sum / job:tonewire_rolling_samples:sum
+            and job:tonewire_rolling_accuracy:ratio
         # The 95% Wilson interval: z is 1.959964, and its square 3.841459.
         - record: job:tonewire_rolling_accuracy:wilson_centre
           expr: |
@@ -109,15 +174,21 @@ spec:
         - record: job:tonewire_rolling_baseline:ratio
           expr: |
             max without (class) (job_class:tonewire_rolling_actual:sum)
-            / (job:tonewire_rolling_samples:sum > 0)
+            / job:tonewire_rolling_samples:sum
+            and job:tonewire_rolling_accuracy:ratio
         - record: job_class:tonewire_rolling_precision:ratio
-          expr: job_class:tonewire_rolling_correct:sum / (job_class:tonewire_rolling_predicted:sum > 0)
+          expr: |
+            job_class:tonewire_rolling_correct:sum / (job_class:tonewire_rolling_predicted:sum > 0)
+            and ignoring (class) job:tonewire_rolling_accuracy:ratio
         - record: job_class:tonewire_rolling_recall:ratio
-          expr: job_class:tonewire_rolling_correct:sum / (job_class:tonewire_rolling_actual:sum > 0)
+          expr: |
+            job_class:tonewire_rolling_correct:sum / (job_class:tonewire_rolling_actual:sum > 0)
+            and ignoring (class) job:tonewire_rolling_accuracy:ratio
         - record: job_class:tonewire_rolling_f1:ratio
           expr: |
             2 * job_class:tonewire_rolling_correct:sum
             / ((job_class:tonewire_rolling_actual:sum > 0) + job_class:tonewire_rolling_predicted:sum)
+            and ignoring (class) job:tonewire_rolling_accuracy:ratio
         - record: job:tonewire_rolling_macro_f1:ratio
           expr: avg without (class) (job_class:tonewire_rolling_f1:ratio)
         - record: job:tonewire_rolling_coverage:ratio
@@ -138,6 +209,8 @@ spec:
               tonewire_rolling_shadow_pairs
               and on (job, namespace, instance, partition) instance_partition:tonewire_ledger_offset:owner
             )
+            unless on (job, namespace, live_model, source)
+            label_replace(job:tonewire_rolling_withheld:sum, "live_model", "$1", "model", "(.*)")
         - record: job:tonewire_shadow_samples:sum
           expr: sum without (right) (job:tonewire_rolling_shadow_pairs:sum)
         - record: job:tonewire_shadow_accuracy:ratio
@@ -154,6 +227,10 @@ spec:
               or 0 * job:tonewire_shadow_samples:sum
             )
             / (job:tonewire_shadow_samples:sum > 0)
+        - record: job:tonewire_shadow_answered:ratio
+          expr: |
+            sum without (predicted, actual) (job:tonewire_rolling_shadow_feedback:sum{predicted!="none"})
+            / (sum without (predicted, actual) (job:tonewire_rolling_shadow_feedback:sum) > 0)
         - record: job:tonewire_shadow_disagreement:ratio_rate5m
           expr: |
             sum by (job, namespace, model, live_model) (rate(tonewire_shadow_disagreements_total[5m]))
