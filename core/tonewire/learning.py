@@ -111,7 +111,8 @@ def learn(
         raise TonewireError(
             f"there are {len(usable)} examples{' in a language that the model reads' * bool(other_languages)}, "
             f"and a comparison needs {LEAST_EXAMPLES} or more."
-            + " Train a new model for another language." * bool(other_languages)
+            + " Train a new model for another language."
+            * bool(other_languages)
         )
     is_correction = np.isin(usable, list(corrections))
     others = sorted(set(unjudged) - set(texts))
@@ -174,11 +175,9 @@ def _in_other_languages(current: Model, texts: Sequence[str]) -> dict[int, str |
 
     A few examples of a language would teach the model to answer in it, and not to answer well.
     """
-    return {
-        index: getattr(verdict, "language", None)
-        for index, verdict in enumerate(current.predict(texts))
-        if verdict.reason == "unsupported_language"
-    }
+    verdicts = current.predict(texts)
+    found = enumerate(zip(verdicts.reasons, verdicts.languages, strict=True))
+    return {index: language for index, (reason, language) in found if reason == "unsupported_language"}
 
 
 def _chance_of(gains: Array) -> float:

@@ -9,7 +9,7 @@ from tonewire.learning import learn
 
 @pytest.fixture(scope="module")
 def current():
-    return tonewire.load()
+    return tonewire.load("linear")
 
 
 def accuracy(model, pairs):

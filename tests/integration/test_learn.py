@@ -8,7 +8,7 @@ from tests.support.replica import run_tonewire
 
 def test_a_model_learned_from_feedback_is_promoted_with_nothing_lost(deployment, topics, tmp_path):
     name, learned = deployment["input_topic"], tmp_path / "learned.model"
-    settings = deployment | {"feedback_topic": topics.create(unique("feedback"), 2)}
+    settings = deployment | {"model": "linear", "feedback_topic": topics.create(unique("feedback"), 2)}
     pairs = reviews(400, slang_share=0.3)
     topics.write(name, [{"id": number, "text": text} for number, (text, _) in enumerate(pairs)])
     run_tonewire("run", **settings, until_caught_up=True, metrics_port=0)
@@ -28,7 +28,7 @@ def test_a_model_learned_from_feedback_is_promoted_with_nothing_lost(deployment,
     assert (topics.committed(name), topics.committed(f"{name}.feedback")) == before
 
     topics.write(name, [{"id": 400, "text": "This deck is sick"}])
-    run_tonewire("run", **settings, model=learned, until_caught_up=True, metrics_port=0)
+    run_tonewire("run", **settings | {"model": learned}, until_caught_up=True, metrics_port=0)
     events = sorted(topics.events(f"{name}.labelled", 401), key=lambda event: event["id"])
     assert [event["id"] for event in events] == list(range(401))
     assert (events[-1]["label"], events[-1]["model"]) == ("positive", tonewire.load(learned).id)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
-import tonewire
 from tonewire.errors import TonewireError
 from tonewire.evaluation.confusion import decimal, percent
 from tonewire.files import read_labelled
@@ -85,20 +84,18 @@ def _study(settings: Settings, status: "Status") -> "Study":
         split = studies.hold_out(read_labelled(settings.train_files, settings.columns()), data)
         splits = [split]
         status("Training")
-        study = studies.evaluate(
-            tonewire.load(settings.model) if model_is_named else split.fit(options), data
-        )
+        study = studies.evaluate(settings.load_model() if model_is_named else split.fit(options), data)
         study.remarks += studies.overlap_remarks(split)
     elif settings.folds or settings.compare:
         splits = folds(data, settings.folds or DEFAULT_FOLDS)
         if model_is_named and not settings.folds:
-            study = studies.evaluate(tonewire.load(settings.model), data)
+            study = studies.evaluate(settings.load_model(), data)
         else:
             study = studies.cross_validate(splits, options, status)
             if model_is_named:
                 study.remarks.append("--model had no effect: --folds scores new models, and no saved one.")
     else:
-        study = studies.evaluate(tonewire.load(settings.model), data)
+        study = studies.evaluate(settings.load_model(), data)
         if options.model_dump(exclude_none=True):
             study.remarks.append(
                 "The training options had no effect: they need --folds, --train or --compare."

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-import tonewire
 from tonewire.errors import TonewireError
 from tonewire_worker.cli.model_output import check_model_output
 from tonewire_worker.config.deployment import StreamSettings
@@ -48,7 +47,7 @@ def main(settings: Settings) -> int:
     if settings.max_examples < LEAST_EXAMPLES:
         raise TonewireError(f"--max-examples: a comparison needs at least {LEAST_EXAMPLES}.")
     check_model_output(settings.learned_model)
-    current = tonewire.load(settings.model)
+    current = settings.load_model()
     since = datetime.fromtimestamp(max(0, time.time() - settings.since.total_seconds()), UTC)
     with Admin(settings) as admin, Console(stderr=True).status("Reading the topics") as status:
         client, topic = make_client(settings), settings.feedback_topic
