@@ -4,7 +4,7 @@ import sys
 
 from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata
 
-servers, topic, _ = sys.argv[1:]
+servers, topic, *_ = sys.argv[1:]
 output, common = f"{topic}.labelled", {"bootstrap_servers": servers, "metrics_enabled": False}
 reading = {"auto_offset_reset": "earliest", "enable_auto_commit": False, "isolation_level": "read_committed"}
 consumer = KafkaConsumer(topic, group_id=topic, max_poll_records=5_000, **reading, **common)

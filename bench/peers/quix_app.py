@@ -7,14 +7,15 @@ import fasttext
 from quixstreams import Application, message_context
 from sentiment import clean, event
 
-servers, topic, model_path = sys.argv[1:]
+servers, topic, model_path, _ = sys.argv[1:]
 model = fasttext.load_model(model_path)
 
 
 def label(review: dict) -> dict:
     labels, scores = model.predict(clean(review["text"]), k=-1)
-    source = message_context()
-    return event(review, labels, scores.tolist(), source.topic, source.partition, source.offset)
+    at = message_context()
+    source = {"topic": at.topic, "partition": at.partition, "offset": at.offset}
+    return event(review["id"], review, labels, scores.tolist(), source)
 
 
 with tempfile.TemporaryDirectory() as state:

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from bench.stream.behaviour import RATE, observe
 from bench.stream.chart import chart
-from bench.stream.systems import CLIENTS, PEERS, QUIX, SYSTEMS, Bench
+from bench.stream.shapes import REGISTRY, SHAPES
+from bench.stream.systems import CLIENTS, FAST, LOOP, PEERS, QUIX, SYSTEMS, Bench
 from bench.stream.throughput import Run, run_backlog
 from bench.stream.workload import Workload
+from tests.support.web import serving
 from tonewire.files import read_labelled
 from tonewire_worker.dev.broker import local_kafka
 
-_PARTS = ["throughput", "behaviour", "scaling"]
+_PARTS = ["throughput", "shapes", "behaviour", "scaling"]
 _MAX_BACKLOG_BYTES = 200e6
 
 
@@ -36,7 +38,7 @@ def _spread(values: list[float]) -> str:
 
 
 def _throughput(bench: Bench, workload: Workload, options: argparse.Namespace) -> dict[str, float]:
-    count = min(options.count, int(_MAX_BACKLOG_BYTES / workload.event_bytes))
+    count = min(options.count, int(_MAX_BACKLOG_BYTES / workload.event_bytes()))
     runs: dict[str, list[Run]] = {
         system: [] for system in SYSTEMS if options.only in system or system == QUIX
     }
@@ -44,13 +46,28 @@ def _throughput(bench: Bench, workload: Workload, options: argparse.Namespace) -
         for system, results in runs.items():
             results.append(run_backlog(bench, system, workload, count))
     medians = {system: statistics.median(run.per_cpu_second for run in runs[system]) for system in runs}
-    title = f"{workload.name}: {count:,} events of {workload.event_bytes:,} bytes; median (range)"
+    title = f"{workload.name}: {count:,} events of {workload.event_bytes():,} bytes; median (range)"
     _heading(title, "system", "reviews per CPU-second", "against Quix", "reviews per second", "MB")
     for system, results in runs.items():
         cpu, wall = [run.per_cpu_second for run in results], [run.per_second for run in results]
         memory = max(run.megabytes for run in results)
         _row(system, _spread(cpu), f"{medians[system] / medians[QUIX]:.2f}x", _spread(wall), f"{memory:.0f}")
     return medians
+
+
+def _shapes(bench: Bench, workload: Workload, options: argparse.Namespace) -> None:
+    _heading(f"CPU µs a review on {workload.name}, by shape", "shape", "bytes", FAST, LOOP, "times as fast")
+    for shape in SHAPES:
+        size = workload.event_bytes(shape)
+        count = min(options.count, int(_MAX_BACKLOG_BYTES / size)) // 2
+        turns = [
+            [run_backlog(bench, system, workload, count, shape=shape) for system in (FAST, LOOP)]
+            for _ in range(options.shape_runs)
+        ]
+        ours, theirs = (
+            statistics.median(1e6 / run.per_cpu_second for run in runs) for runs in zip(*turns, strict=True)
+        )
+        _row(shape.name, f"{size:,}", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}")
 
 
 def _behaviour(bench: Bench, workload: Workload) -> None:
@@ -65,13 +82,13 @@ def _behaviour(bench: Bench, workload: Workload) -> None:
 
 def _scaling(bench: Bench, workload: Workload, options: argparse.Namespace) -> None:
     _heading(f"CPU µs a review on {workload.name}", "partitions", "replicas", *CLIENTS.values())
-    for shape in [(3, 1), (12, 1), (96, 1), (12, 2), (12, 4)]:
+    for layout in [(3, 1), (12, 1), (96, 1), (12, 2), (12, 4)]:
         turns = [
-            [run_backlog(bench, system, workload, options.count, *shape) for system in CLIENTS]
+            [run_backlog(bench, system, workload, options.count, *layout) for system in CLIENTS]
             for _ in range(options.runs)
         ]
         costs = [sorted(1e6 / run.per_cpu_second for run in runs) for runs in zip(*turns, strict=True)]
-        _row(*shape, *(f"{statistics.median(each):.1f} ({each[0]:.1f} to {each[-1]:.1f})" for each in costs))
+        _row(*layout, *(f"{statistics.median(each):.1f} ({each[0]:.1f} to {each[-1]:.1f})" for each in costs))
 
 
 def _train_fasttext(files: list[Path], peer_python: str, folder: Path) -> Path:
@@ -90,6 +107,8 @@ def main() -> None:
     parser.add_argument("--peer-python", required=True, help="has bench/peers/requirements.txt installed")
     parser.add_argument("--count", type=int, default=500_000, help="reviews in a backlog")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--shape-runs", type=int, default=1, help="runs of each shape of event")
+    parser.add_argument("--bootstrap-servers", help="use this broker, and start none")
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--only", default="", help="run only Quix and the systems with this in their name")
     parser.add_argument("--chart", type=Path, help="write an SVG here")
@@ -98,11 +117,15 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = _train_fasttext(options.reviews, options.peer_python, folder)
-        bench = Bench(stack.enter_context(local_kafka()).bootstrap_servers, options.peer_python, model)
+        servers = options.bootstrap_servers or stack.enter_context(local_kafka()).bootstrap_servers
+        bench = Bench(servers, options.peer_python, model, stack.enter_context(serving(REGISTRY)))
         if "throughput" in options.parts:
             medians = {workload.name: _throughput(bench, workload, options) for workload in workloads}
             if options.chart:
                 options.chart.write_text(chart(medians), encoding="utf-8")
+        if "shapes" in options.parts:
+            for workload in workloads:
+                _shapes(bench, workload, options)
         if "behaviour" in options.parts:
             _behaviour(bench, workloads[0])
         if "scaling" in options.parts:

@@ -1,6 +1,7 @@
 """The systems under test, each a process that reads a topic and writes `<topic>.labelled`."""
 
 import os
+import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import psutil
 
+from bench.stream.shapes import Shape
 from tests.support.kafka import Topics
 from tests.support.replica import TONEWIRE
+from tonewire_worker.tools.doctor.report import as_flags
 
 PEERS = Path(__file__).parents[1] / "peers"
 
@@ -27,24 +30,29 @@ class Bench:
     servers: str
     peer_python: str
     fasttext_model: Path
+    registry_url: str
 
     def __post_init__(self) -> None:
         self.topics = Topics(self.servers)
 
-    def _command(self, system: str, topic: str) -> list[str]:
+    def _command(self, system: str, topic: str, shape: Shape) -> list[str]:
         if system in _SCRIPTS:
-            return [
-                self.peer_python,
-                str(PEERS / _SCRIPTS[system]),
+            arguments = [
+                PEERS / _SCRIPTS[system],
                 self.servers,
                 topic,
-                str(self.fasttext_model),
+                self.fasttext_model,
+                shape.peer_reader,
             ]
-        flags = [f"--bootstrap-servers={self.servers}", f"--input-topic={topic}", f"--group={topic}"]
-        return [*TONEWIRE, "run", *flags, f"--client={CLIENTS[system]}", "--metrics-port=0"]
+            return [self.peer_python, *map(str, arguments)]
+        settings = {"bootstrap_servers": self.servers, "input_topic": topic, "group": topic, **shape.settings}
+        settings |= {"client": CLIENTS[system], "metrics_port": 0}
+        if shape.needs_registry:
+            settings["schema_registry_url"] = self.registry_url
+        return [*TONEWIRE, "run", *shlex.split(as_flags(settings))]
 
     @contextmanager
-    def running(self, system: str, topic: str, replicas: int = 1) -> Iterator[list[psutil.Popen]]:
+    def running(self, system: str, topic: str, shape: Shape, replicas: int) -> Iterator[list[psutil.Popen]]:
         with ExitStack() as stack:
             log = stack.enter_context(tempfile.TemporaryFile("w+"))
             options = {
@@ -52,7 +60,9 @@ class Bench:
                 "stderr": subprocess.STDOUT,
                 "env": os.environ | {"OMP_NUM_THREADS": "1"},
             }
-            processes = [psutil.Popen(self._command(system, topic), **options) for _ in range(replicas)]
+            processes = [
+                psutil.Popen(self._command(system, topic, shape), **options) for _ in range(replicas)
+            ]
             try:
                 yield processes
             except Exception:

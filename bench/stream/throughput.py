@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import orjson
 
+from bench.stream.shapes import FLAT, Shape
 from bench.stream.systems import COPY, Bench, cpu_seconds
 from bench.stream.workload import Workload, fresh_topic
 from tests.support.waiting import wait_until
@@ -22,11 +23,17 @@ class Run:
 
 
 def run_backlog(
-    bench: Bench, system: str, workload: Workload, count: int, partitions: int = 6, replicas: int = 1
+    bench: Bench,
+    system: str,
+    workload: Workload,
+    count: int,
+    partitions: int = 6,
+    replicas: int = 1,
+    shape: Shape = FLAT,
 ) -> Run:
     """The backlog is written in one transaction. It appears all at once, to a warm and idle system."""
     topics, memory = bench.topics, []
-    with fresh_topic(topics, partitions) as topic, bench.running(system, topic, replicas) as processes:
+    with fresh_topic(topics, partitions) as topic, bench.running(system, topic, shape, replicas) as processes:
 
         def wait_for(records: int, what: str) -> None:
             def done() -> bool:
@@ -40,7 +47,7 @@ def run_backlog(
             return sum(topics.ends(f"{topic}.labelled").values()) >= _WARM_UP + count
 
         wait_until(lambda: topics.members_at_work(topic) == replicas, f"{system} to join its group", 180)
-        topics.write(topic, [(*event, None) for event in workload.events(range(_WARM_UP))])
+        topics.write(topic, [(*event, None) for event in workload.events(range(_WARM_UP), shape)])
         wait_for(_WARM_UP, "its warm-up")
 
         producer = topics.producer(
@@ -48,7 +55,7 @@ def run_backlog(
         )
         producer.init_transactions(60)
         producer.begin_transaction()
-        for number, (key, value) in enumerate(workload.events(range(_WARM_UP, _WARM_UP + count))):
+        for number, (key, value) in enumerate(workload.events(range(_WARM_UP, _WARM_UP + count), shape)):
             producer.produce(topic, value, key)
             if number % 50_000 == 0:
                 producer.flush(120)

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import orjson
-
+from bench.stream.shapes import FLAT, Shape
 from tests.support.kafka import Topics, unique
 from tonewire.files import read_reviews
 
@@ -24,14 +23,15 @@ class Workload:
         random.Random(0).shuffle(reviews)
         return cls(path.name.partition(".")[0], reviews)
 
-    def events(self, numbers: range) -> Iterator[tuple[bytes, bytes]]:
+    def events(self, numbers: range, shape: Shape = FLAT) -> Iterator[tuple[bytes, bytes]]:
         """Keys and values. The reviews repeat, under new ids, when the file has too few."""
         for number, (text, rating) in zip(numbers, itertools.cycle(self.reviews)):
-            yield b"r-%d" % number, orjson.dumps({"id": f"r-{number}", "text": text, "rating": rating})
+            yield b"r-%d" % number, shape.encode(number, text, rating)
 
-    @property
-    def event_bytes(self) -> int:
-        return sum(len(value) for _, value in self.events(range(len(self.reviews)))) // len(self.reviews)
+    def event_bytes(self, shape: Shape = FLAT) -> int:
+        return sum(len(value) for _, value in self.events(range(len(self.reviews)), shape)) // len(
+            self.reviews
+        )
 
 
 @contextmanager
