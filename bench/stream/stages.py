@@ -6,8 +6,10 @@ import gc
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import tonewire
 from bench.stream.shapes import REGISTRY, SHAPES, Shape
@@ -33,9 +35,12 @@ def _steps(shape: Shape, workload: Workload, registry_url: str) -> dict[str, Cal
     batch = Records.of([PlainRecord("reviews", 0, 10**7 + n, 18 * 10**11 + n, *event) for n, event in events])
     result = handler.process(batch)
     assert len(result.verdicts) == _BATCH, result.rejections[0].detail
+    done = SimpleNamespace(read_all=lambda _: (result.reviews, {}))
+    writer = replace(labeller, reader=done, predict=lambda _: result.verdicts)
     return {
         "read": partial(reader.read_all, batch),
         "predict": partial(predict, result.reviews.texts),
+        "write": partial(writer.label, batch),
         "count": partial(handler.count, result),
         "all": lambda: handler.count(handler.process(batch)),
     }
@@ -63,8 +68,7 @@ def main() -> None:
             print("| --- " * 6 + "|")
             for shape in (shape for shape in SHAPES if (options.profile or "") in shape.name):
                 steps = _steps(shape, workload, url)
-                read, predict, count, whole = map(_microseconds, steps.values())
-                cells = (read, predict, whole - read - predict - count, count, whole)
+                cells = map(_microseconds, steps.values())
                 print(f"| {shape.name} |", " | ".join(f"{cell:.2f}" for cell in cells), "|", flush=True)
                 if options.profile:
                     cProfile.runctx("step()", {"step": steps["all"]}, {}, sort="tottime")

@@ -19,7 +19,7 @@ from tonewire_worker.tools.doctor import feedback, reviews
 from tonewire_worker.tools.doctor.report import Report, as_flags, as_toml
 
 TEXT = "The kettle is lovely, and it boils fast."
-model = cache(tonewire.load)
+model = cache(lambda: tonewire.load("linear"))
 
 
 def sample(make, key=lambda _: None, size=40):

@@ -3,7 +3,7 @@
 import logging
 import tracemalloc
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from typing import get_args
 
 import pytest
@@ -26,7 +26,7 @@ from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.streams.reviews import Labeller, ReviewHandler
 from tonewire_worker.streams.shadow import Shadow
 
-model = cache(tonewire.load)
+model = cache(lambda: tonewire.load("linear"))
 
 
 def label(records, limit=10**6, **mapping):
@@ -245,3 +245,19 @@ def test_events_are_read_back_as_the_model_read_them():
         [{"land": "NZ", "app": "8"}, {}, {}],
         [False, True],
     )
+
+
+def test_an_aspect_is_counted_where_the_model_abstains_and_the_language_is_a_segment():
+    metrics, aspects = Metrics(), tonewire.Aspects({"money": ["qqzzx"]})
+    predict = partial(model().predict, aspects=aspects)
+    labeller = Labeller(reader(), predict, "out", "dead", defaultdict(lambda: 10**6))
+    reviews = ReviewHandler(labeller, model(), metrics, aspects=aspects.names)
+    batch = [record({"text": text}) for text in ("qqzzx", "Terrible, awful qqzzx", "Terrible")]
+    reviews.count(labelled := reviews.process(batch))
+    assert [list(event.aspects) for event in events(labelled)] == [["money"], ["money"], []]
+    found = counts(metrics)
+    assert {key[2]: count for key, count in found.items() if key[1:2] == ("money",) and count} == {
+        "none": 1,
+        "negative": 1,
+    }
+    assert sum(count for key, count in found.items() if key[1:2] == ("language",)) == 3

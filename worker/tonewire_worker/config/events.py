@@ -95,8 +95,8 @@ class RegistrySettings(CommandSettings):
     """The authorities to trust for the registry, as PEM. Default: the system's."""
 
 
-class FieldSettings(CommandSettings):
-    """Where a review's fields are, and which of them go into its labelled event."""
+class PathSettings(CommandSettings):
+    """Where a review's fields are."""
 
     section = Section.REVIEWS
 
@@ -115,6 +115,21 @@ class FieldSettings(CommandSettings):
     rating_scale: RatingScale = DEFAULT_SCALE
     """The best rating that a review can have."""
 
+    plain_text: bool = False
+    """Each record's value is the review's text itself, in UTF-8."""
+
+    @model_validator(mode="after")
+    def _has_a_text(self) -> Self:
+        if NO_FIELD in self.text_field:
+            raise ValueError("--text-field cannot be none: there would be nothing to label.")
+        return self
+
+
+class FieldSettings(PathSettings):
+    """Also which of a review's fields go into its labelled event."""
+
+    section = Section.REVIEWS
+
     segment: Annotated[SegmentPaths, Flag("NAME=PATH")] = Field(default_factory=dict)
     """A field to count reviews by, such as route=trip.route. Repeat it, or use commas, for several."""
 
@@ -124,13 +139,8 @@ class FieldSettings(CommandSettings):
     drop_fields: FieldPaths | None = None
     """The paths to leave out of a labelled event's `review`, such as author.email."""
 
-    plain_text: bool = False
-    """Each record's value is the review's text itself, in UTF-8."""
-
     @model_validator(mode="after")
-    def _fields_fit_their_roles(self) -> Self:
-        if NO_FIELD in self.text_field:
-            raise ValueError("--text-field cannot be none: there would be nothing to label.")
+    def _no_segment_is_a_review(self) -> Self:
         for path in self.segment.values():
             if path in (self.id_field, self.title_field, *self.text_field):
                 raise ValueError(

@@ -1,7 +1,7 @@
 """From a record's bytes to the event in them: a registry's framing, then the format, then any envelope."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from typing import Any, TypedDict
@@ -13,13 +13,15 @@ from tonewire_worker.config.events import RegistrySettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
 from tonewire_worker.events.registry import Registry, SchemaId
-from tonewire_worker.kafka.records import Record
+from tonewire_worker.kafka.records import Header, Partition, Record, Records
 
 Event = dict[str, Any]
 
 # Room for the longest text twice over, as a change event has it, with every character escaped.
 MAX_VALUE_BYTES = 8_000_000
 _ID_BYTES, _GUID_BYTES, _LONG_BYTES = 5, 17, 8
+# The operations of a change event that create, read or update a row.
+_LEAVE_ROW = ("c", "r", "u")
 _SCHEMA_HEADERS = {"key": "__key_schema_id", "value": "__value_schema_id"}
 
 
@@ -72,11 +74,42 @@ class Decoder:
         document = _unquoted(bytes(change.get("after", b"null")))
         return _require_row(strict_json.parse(document)), document
 
+    def ordinary_events(self, records: Records, are_changes: bool) -> tuple[list[Any], list[bytes]]:
+        """`event`, or `row`, for a whole batch, one layer at a time. That takes half the time, or less.
+
+        It takes off the layers that the first record has. A record that differs, or is bad, gives something
+        other than an object, or an object with a `payload`. The caller then reads that record on its own.
+        """
+        documents: list[Any] = records.values.copy()
+        if not all(documents) or max(map(len, documents), default=0) > MAX_VALUE_BYTES:
+            documents = [value if value and len(value) <= MAX_VALUE_BYTES else b"" for value in documents]
+        if self._registry or not next(filter(None, documents), b"{").startswith(b"{"):
+            documents = list(map(self._json_or_empty, documents, records.sources, records.headers))
+        if b'"payload"' in next(filter(None, documents), b""):
+            documents = list(map(_without_wrapper, documents))
+        if are_changes:
+            documents = [
+                bytes(change["after"])
+                if change and "after" in change and change.get("op") in _LEAVE_ROW
+                else b""
+                for change in strict_json.each(_split_change, documents)
+            ]
+        return strict_json.parse_all(documents), documents
+
+    def _json_or_empty(self, value: bytes, source: Partition, headers: Sequence[Header] | None) -> bytes:
+        schema_id, body = unframed(value, headers, "value")
+        if not (schema_id and self._registry):
+            return body
+        try:
+            return require_size(self._registry.to_json(schema_id, f"{source.topic}-value", body))
+        except BadData:
+            return b""
+
     def key(self, record: Record) -> Any:
         """What the key holds: an object, text or a number. Other bytes come as hexadecimal."""
         if not (key := record.key):
             return None
-        schema_id, body = unframed(record, require_size(key), "key")
+        schema_id, body = unframed(require_size(key), record.headers, "key")
         # What Java's LongSerializer writes looks like framing. Only a registry can tell, and it has no id 0.
         is_long = len(key) == _LONG_BYTES and key[0] == 0
         is_framed = schema_id is not None and (not is_long or (self._registry and schema_id != 0))
@@ -96,7 +129,7 @@ class Decoder:
         """The JSON of the value, out of its framing and its wrapper. None for a tombstone."""
         if (value := record.value) is None:
             return None
-        schema_id, body = unframed(record, require_size(value), "value")
+        schema_id, body = unframed(require_size(value), record.headers, "value")
         if schema_id and self._registry:
             body = require_size(self._registry.to_json(schema_id, f"{record.topic}-value", body))
         elif not body.startswith(b"{") and not _looks_like_json(body):
@@ -121,10 +154,10 @@ def require_size(data: bytes) -> bytes:
     return data
 
 
-def unframed(record: Record, data: bytes, part: str) -> tuple[SchemaId | None, bytes]:
+def unframed(data: bytes, headers: Sequence[Header] | None, part: str) -> tuple[SchemaId | None, bytes]:
     """The schema that a record's `key` or `value` names in Confluent's way, and the bytes that follow."""
-    if record.headers:
-        for name, content in reversed(record.headers):
+    if headers:
+        for name, content in reversed(headers):
             if name == _SCHEMA_HEADERS[part] and content and (found := _framing(content))[0] is not None:
                 # For Protobuf, the header goes on to say which of the schema's messages this is.
                 return found[0], found[1] + data
@@ -164,7 +197,7 @@ def _without_wrapper(document: bytes) -> bytes:
     """Takes off Kafka Connect's wrapper. Its own converter goes by the same rule: two fields and no other."""
     if b'"payload"' in document:
         fields = _split(_split_object, document)
-        if fields.keys() == {"schema", "payload"}:
+        if len(fields) == 2 and "schema" in fields and "payload" in fields:
             return bytes(fields["payload"])
     return document
 
@@ -214,7 +247,7 @@ def changed_row(event: Event) -> Event | Tombstone:
 
 def _without_row(operation: Any) -> Tombstone | None:
     """What becomes of a change that leaves no row: a delete, a truncation or a logical message."""
-    if operation in ("c", "r", "u"):
+    if operation in _LEAVE_ROW:
         return None
     if operation not in ("d", "t", "m"):
         raise BadData("malformed", "a change event needs an `op` of c, r, u or d")

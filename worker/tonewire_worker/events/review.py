@@ -91,21 +91,19 @@ class ReviewReader:
         return event, strict_json.write(event)
 
     def _events(self, records: Records, aside: SetAside) -> tuple[list[Event], list[bytes]]:
-        """Each event and its JSON. Plain JSON is parsed all at once, and the rest goes through `unwrap`."""
-        originals: list[Any] = records.values.copy()
-        events: list[Any] = [None] * len(records)
-        if self._is_mostly_plain_json(records):
-            if not all(originals) or max(map(len, originals)) > MAX_TEXT_BYTES:
-                originals = [value if value and len(value) <= MAX_TEXT_BYTES else b"" for value in originals]
-            events = strict_json.parse_all(originals)
-            # The error says that one of them is no object.
-            with suppress(TypeError):
-                if not any(map(dict.__contains__, events, repeat("payload"))):
-                    return events, originals
-        for row, record in enumerate(records):
-            if type(events[row]) is not dict or "payload" in events[row]:
+        """Each event and its JSON. Ordinary records are read all at once, and the rest by `unwrap`."""
+        if self._settings.plain_text:
+            events, originals = list[Any]([None] * len(records)), [b""] * len(records)
+        else:
+            events, originals = self._decoder.ordinary_events(records, self._settings.debezium)
+        # The error says that one of them is no object.
+        with suppress(TypeError):
+            if not any(map(dict.__contains__, events, repeat("payload"))):
+                return events, originals
+        for row, event in enumerate(events):
+            if type(event) is not dict or "payload" in event:
                 try:
-                    found = self.unwrap(record)
+                    found = self.unwrap(records[row])
                 except BadData as error:
                     aside[row], found = _without_traceback(error), ({}, b"")
                 if isinstance(found, Tombstone):
@@ -113,19 +111,11 @@ class ReviewReader:
                 events[row], originals[row] = found
         return events, originals
 
-    def _is_mostly_plain_json(self, records: Records) -> bool:
-        """A guess from the first record, on which only the speed depends."""
-        first = next(filter(None, records.values), b"")
-        is_json = first.startswith(b"{") and not (self._settings.plain_text or self._settings.debezium)
-        return is_json and b'"payload"' not in first and not self._settings.schema_registry_url
-
     def _texts(self, events: list[Event], aside: SetAside, doubts: list[tuple[int, Doubt]]) -> list[str]:
         parts, placeholder = self._fields.text_parts(events, aside), self._settings.debezium_placeholder
         texts = join_parts(parts)
         for row in _rows_without(parts[1]):
-            if row not in aside and not any(
-                _has_field(events[row], path) for path in self._fields.text_paths
-            ):
+            if row not in aside and not any(has_field(events[row], path) for path in self._fields.text_paths):
                 _attempt(self._require_rating_only, events[row], row, aside)
                 doubts.append((row, "no_text_field"))
         if any(placeholder in column for column in parts):
@@ -208,8 +198,8 @@ def _require_text_size(text: str) -> None:
         raise BadData("too_large", f"the text is longer than {MAX_TEXT_BYTES:,} bytes")
 
 
-def _has_field(event: Event, path: str) -> bool:
-    """Also true of a field that is null."""
+def has_field(event: Event, path: str) -> bool:
+    """Whether the event has a field at the path, even one that is null."""
     parent, _, name = path.rpartition(".")
     holder = value_at(event, parent) if parent else event
     return path in event or (isinstance(holder, dict) and name in holder) or value_at(event, path) is not None

@@ -49,19 +49,25 @@ def parse(document: bytes) -> Any:
     return parsed
 
 
-def parse_all(documents: Sequence[bytes], *, check_depth: bool = True) -> list[Any]:
-    """Parses a batch with the loop in C. A document that `parse` would refuse gives None.
-
-    >>> parse_all([b"[1]", b"[", b"{}"])
-    [[1], None, {}]
-    """
+def each(decode: Callable[[bytes], Any], documents: Sequence[bytes]) -> list[Any]:
+    """Calls a msgspec decoder with the loop in C. A document that it refuses gives None."""
     parsed: list[Any] = []
-    rest = map(_decode, documents)
+    rest = map(decode, documents)
     while len(parsed) < len(documents):
         try:
             parsed.extend(rest)
         except NOT_JSON:
             parsed.append(None)
+    return parsed
+
+
+def parse_all(documents: Sequence[bytes], *, check_depth: bool = True) -> list[Any]:
+    """`parse` for a batch. A document that it would refuse gives None.
+
+    >>> parse_all([b"[1]", b"[", b"{}"])
+    [[1], None, {}]
+    """
+    parsed = each(_decode, documents)
     if check_depth:
         for row in np.flatnonzero(_count_openings(documents) > MAX_DEPTH).tolist():
             if _is_too_deep(parsed[row]):

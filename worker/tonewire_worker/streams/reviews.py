@@ -18,6 +18,7 @@ from tonewire.compiled.records import Array
 from tonewire.model import Model
 from tonewire.verdicts import Verdicts
 from tonewire_worker.accuracy.writer import ReviewEntries
+from tonewire_worker.config.events import LANGUAGE_SEGMENT
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.dead_letter import Rejection, dead_letters, source_headers
 from tonewire_worker.events.decoder import Tombstone
@@ -174,7 +175,7 @@ class ReviewHandler:
         self._labels = (ABSTAINED, *model.labels)
         self._by_label = [metrics.reviews.labels(label, model.id) for label in self._labels]
         self._by_aspect = [
-            [metrics.aspects.labels(aspect, label, model.id) for label in model.labels] for aspect in aspects
+            [metrics.aspects.labels(aspect, label, model.id) for label in self._labels] for aspect in aspects
         ]
         self._by_doubt = {doubt: metrics.doubtful_reviews.labels(doubt) for doubt in get_args(Doubt)}
         self._streaks: Counter[Doubt] = Counter()
@@ -193,9 +194,9 @@ class ReviewHandler:
         reviews, verdicts = result.reviews, result.verdicts
         _tally(self._by_label, verdicts.label_indices + 1)
         for column, counters in enumerate(self._by_aspect):
-            mentions = verdicts.aspect_label_indices[:, column]
-            _tally(counters, mentions[mentions >= 0])
-        self._metrics.segments.count(reviews.segments, verdicts.label_indices + 1, self._labels)
+            _tally(counters, verdicts.aspect_label_indices[verdicts.aspects_mentioned[:, column], column] + 1)
+        segments = {LANGUAGE_SEGMENT: verdicts.languages, **reviews.segments}
+        self._metrics.segments.count(segments, verdicts.label_indices + 1, self._labels)
         self._words.inc(int(verdicts.word_counts.sum()))
         self._unknown_words.inc(int(verdicts.unknown_counts.sum()))
         self._confidence.observe_all(verdicts.confidences[verdicts.label_indices >= 0])

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import tonewire
 from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.errors import Outage
@@ -22,9 +21,9 @@ from tonewire_worker.tools.doctor.reviews import check_reviews
 
 def examine(settings: StreamSettings, sample_size: int, report: Report) -> None:
     """Raises `TonewireError` for what is wrong whatever the cluster says, as `run` would."""
-    model, client = tonewire.load(settings.model), make_client(settings)
+    model, client = settings.load_model(), make_client(settings)
     if settings.shadow_model:
-        Shadow(tonewire.load(settings.shadow_model), model, Metrics())
+        Shadow(settings.load_model(settings.shadow_model), model, Metrics())
     settings.read_aspects()
     FeedbackReader(settings, model.labels)
     report.heading("Connection")

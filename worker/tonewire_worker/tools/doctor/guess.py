@@ -27,7 +27,7 @@ def _first(sample: Sample, paths: Iterable[str], otherwise: str) -> str:
 
 def text_paths(sample: Sample, current: tuple[str, ...], taken: Collection[str]) -> tuple[str, ...]:
     """Where some events have the mapped text and others have another in its place, both are read."""
-    found = _first(sample, sample.other_texts(current, taken), NO_FIELD)
+    found = _first(sample, sample.alternatives("text", current, taken=taken), NO_FIELD)
     if found == NO_FIELD:
         return current
     return (*current, found) if any(path in sample.values for path in current) else (found,)

@@ -224,7 +224,7 @@ def _format(settings: EventSettings, records: Sequence[Record]) -> Proposal:
 
 def _is_prose(record: Record) -> bool:
     """Broken JSON and XML are UTF-8 too."""
-    schema, body = unframed(record, record.value or b"", "value")
+    schema, body = unframed(record.value or b"", record.headers, "value")
     if other_framing(record):
         return False
     with suppress(UnicodeDecodeError):
