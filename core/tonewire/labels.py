@@ -178,6 +178,6 @@ def _read_written(written: str) -> tuple[float | None, float | None]:
     text = clean_label(_HALF.sub(".5", text)) or ""
     for way in _WAYS_TO_WRITE:
         if match := re.fullmatch(way, text):
-            top = match["top"] and float(match["top"].replace(",", "."))
+            top = float(match["top"].replace(",", ".")) if match["top"] else None
             return float(match["rating"].replace(",", ".")), top
     raise RatingError(_NO_RATING)

@@ -133,8 +133,10 @@ def test_several_text_columns_are_a_doubt_until_they_are_named(save):
 
 
 def test_rows_with_no_text_or_an_odd_rating_are_left_out_and_counted(save):
-    data = read_labelled(save("Review,Stars\n" + "Fine,FIVE\n" * 40 + ",5\n\u200b,1\nOk,Like\nOk,55\nOk,0\n"))
-    assert (len(data), data.without_text, data.odd_ratings, data.unlabelled) == (40, 2, 2, 1)
+    data = read_labelled(
+        save("Review,Stars\n" + "Fine,FIVE\n" * 40 + ",5\n\u200b,1\nOk,Like\nOk,55\nOk,0\n,215\n")
+    )
+    assert (len(data), data.without_text, data.odd_ratings, data.unlabelled) == (40, 3, 2, 1)
     columns, *_, odd = data.notes()
     assert columns == "Columns: text 'Review', no title, no label, rating 'Stars'."
     assert odd.endswith("line 44: the rating is not a number. It reads 'Like'.")

@@ -1,21 +1,28 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 import tonewire
+from tests.support.events import change, connect, record
+from tonewire.files import read_batches, read_reviews
 from tonewire.limits import MAX_TEXT_BYTES
 from tonewire_worker.cli.main import main
+from tonewire_worker.config.events import EventSettings
+from tonewire_worker.events.labelled import write_events
+from tonewire_worker.events.review import ReviewReader
+from tonewire_worker.kafka.records import Records
 
-COMMAND = [sys.executable, "-m", "tonewire_worker", "label"]
+COMMAND = [sys.executable, "-m", "tonewire_worker", "label", "--model", "linear"]
 
 
 @pytest.fixture
 def label(tmp_path, capfd):
     def label(name, content, *flags):
         (tmp_path / name).write_text(content, encoding="utf-8")
-        code = main(["label", str(tmp_path / name), *flags])
+        code = main(["label", str(tmp_path / name), "--model", "linear", *flags])
         out, error = capfd.readouterr()
         return code, [json.loads(line) for line in out.split("\n")[:-1]], error
 
@@ -27,7 +34,9 @@ def test_each_review_gets_the_models_verdict_in_order(label):
     rows = [{"id": index, "text": text, "more": {"a": [1]}} for index, text in enumerate(texts)]
     code, events, _ = label("a.jsonl", "\n".join(map(json.dumps, rows)))
     assert code == 0
-    assert [event["label"] for event in events] == [each.label for each in tonewire.load().predict(texts)]
+    assert [event["label"] for event in events] == [
+        each.label for each in tonewire.load("linear").predict(texts)
+    ]
     assert [event["review"] for event in events] == rows
     assert [(event["id"], event["source"]["line"]) for event in events] == [(n, n + 1) for n in range(4000)]
     assert [event["label"] for event in events[:3]] == ["positive", "negative", None]
@@ -92,3 +101,114 @@ def test_a_slow_pipe_gets_each_answer_before_the_next_review(pieces):
             process.stdin.write(piece)
             assert json.loads(process.stdout.readline())["label"] == expected
     assert process.returncode == 0
+
+
+REVIEW = {"ref": 7, "title": "Kettle", "by": {"Email": "a@example.com", "land": "NZ"}, "said": {"a": "Awful"}}
+
+
+def with_config(tmp_path, toml):
+    (tmp_path / "worker.toml").write_text('input_topic = "reviews"\n' + toml)
+    return "--config", str(tmp_path / "worker.toml")
+
+
+@pytest.mark.parametrize(
+    ("toml", "event"),
+    [
+        ('text_field = "said.a"\nid_field = "ref"\noutput_fields = ["by.land"]', REVIEW),
+        (
+            'text_field = ["said.a", "title"]\ntitle_field = "none"\ndrop_fields = "by.email"',
+            REVIEW | {"id": 1},
+        ),
+        (
+            'text_field = "body"\nsegment = "land=by.land"',
+            {"id": 1, "body": "Awful", "headline": "Superb"} | REVIEW,
+        ),
+        ('text_field = "said.a"\nid_field = "ref"', connect(REVIEW)),
+        ('text_field = "said.a"\nid_field = "ref"\ndebezium = true', connect(change("u", REVIEW))),
+        ('text_field = "said.a"\nid_field = "ref"', REVIEW | {"said": '{"a": "Awful"}'}),
+        (
+            "debezium = true",
+            change("u", {"id": 1, "title": "Superb", "text": "__debezium_unavailable_value"}),
+        ),
+    ],
+    ids=range(7),
+)
+def test_the_workers_settings_mean_the_same_here(label, tmp_path, toml, event):
+    code, [line], _ = label("a.jsonl", json.dumps(event) + "\n", *with_config(tmp_path, toml))
+    reviews, _ = ReviewReader(EventSettings(**tomllib.loads(toml))).read_all(Records.of([record(event)]))
+    [expected] = write_events(reviews, tonewire.load("linear").predict(reviews.texts).to_json())
+    assert code == 0
+    assert line | {"source": None} == json.loads(expected) | {"source": None}
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out.csv", "out.xlsx", "out.parquet"])
+@pytest.mark.parametrize("toml", ['drop_fields = ["email"]', 'output_fields = ["text"]'])
+def test_an_excluded_field_is_in_no_output_even_from_a_broken_row(label, tmp_path, toml, output):
+    content = "id,text,Email\n1,Awful,a@example.com\n2,Good, cheap,b@example.com\n"
+    code, _, error = label("a.csv", content, *with_config(tmp_path, toml), "--output", str(tmp_path / output))
+    written = [batch.rows for batch in read_batches(tmp_path / output)]
+    assert code == 2 and "Awful" in str(written) and "unreadable" in str(written)
+    assert "example.com" not in str(written) + error
+
+
+def test_a_misspelt_field_to_drop_is_named(label):
+    _, _, error = label("a.csv", "text,email\nFine,a@example.com\n", "--drop-fields", "emial")
+    assert "found no 'emial' among 'text', 'email'" in error
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet"])
+def test_a_table_has_the_users_columns_and_then_the_verdicts(label, tmp_path, output):
+    rows = [
+        {"id": "007", "label": "bug", "text": "Terrible, a waste", "by": {"land": "NZ"}},
+        {"id": "8", "stars": 5},
+    ]
+    code, lines, error = label("a.json", json.dumps(rows), "--output", str(tmp_path / output))
+    first, second = (review.record for review in read_reviews(tmp_path / output))
+    verdict = tonewire.load("linear").predict(["Terrible, a waste"]).to_dict()
+    assert (code, lines) == (0, []) and f"{output}: 2." in error
+    assert list(first) == [
+        "id",
+        "label",
+        "text",
+        "by.land",
+        "stars",
+        *(f"tonewire_{name}" for name in verdict),
+    ]
+    assert [first[name] for name in ("id", "label", "by.land", "tonewire_label")] == [
+        "007",
+        "bug",
+        "NZ",
+        "negative",
+    ]
+    assert float(first["tonewire_confidence"]) == verdict["confidence"][0]
+    assert second["tonewire_reason"] == "no_text"
+
+
+def test_the_output_is_never_the_input_or_of_an_unknown_kind(label, tmp_path):
+    assert "being read" in label("a.csv", "text\nFine\n", "--output", str(tmp_path / "a.csv"))[2]
+    assert "end the file's name" in label("a.csv", "text\nFine\n", "--output", str(tmp_path / "a.xls"))[2]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["text\nFine\n"]
+
+
+def test_it_says_which_columns_it_read_and_gives_times_and_segments(label):
+    content = "Review ID,Date,Route,Pros,Cons\nr1,1970-01-02,North,Superb,Awful\nr2,03/04/2026,,Fine,\n"
+    flags = "--text-column", "Pros", "--text-column", "Cons", "--segment", "route=Route"
+    _, events, error = label("a.csv", content, *flags)
+    assert error == "Columns: text 'Pros' + 'Cons', no title, id 'Review ID', time 'Date'.\n"
+    assert (
+        events[0]["scores"]
+        == json.loads(b"{%b}" % tonewire.load("linear").predict(["Superb\nAwful"]).to_json()[0])["scores"]
+    )
+    assert [(event["source"]["timestamp"], event["segments"]) for event in events] == [
+        (86_400_000, {"route": "North"}),
+        (None, {}),
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+@pytest.mark.parametrize("depth", [100, 900, 980, 5000])
+def test_deep_nesting_ends_in_no_traceback(label, name, depth):
+    code, _, error = label(
+        name, '{"text": "Fine", "more": ' + "[" * depth + "]" * depth + "}", "--drop-fields", "more.x"
+    )
+    assert code == 0 or "deeply nested" in error

@@ -18,7 +18,15 @@ from tonewire.files.labelled import LabelledReviews, LabelRow, read_labelled, re
 from tonewire.files.reviews import Review, ReviewBatch, read_batches, read_reviews
 from tonewire.files.rows import UNREADABLE
 from tonewire.files.stream import display_name
-from tonewire.files.write import TableFormat, TableWriter, open_table, replacing, table_format, write_table
+from tonewire.files.write import (
+    TableFormat,
+    TableWriter,
+    as_columns,
+    open_table,
+    replacing,
+    table_format,
+    write_table,
+)
 
 __all__ = [
     "NO_FIELD",
@@ -37,6 +45,7 @@ __all__ = [
     "TableWriter",
     "are_distinct",
     "are_ratings",
+    "as_columns",
     "as_text",
     "display_name",
     "guess_scale",

@@ -127,6 +127,8 @@ def join_texts(titles: Sequence[str | None], bodies: Sequence[str | None]) -> li
     return [
         f"{title}\n{body}"
         if title and body and "!" <= title < "\x7f" and "!" <= body < "\x7f"
+        else body
+        if not title and body and "!" <= body < "\x7f"
         else join_text(title, body)
         for title, body in zip(titles, bodies, strict=True)
     ]

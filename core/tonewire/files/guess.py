@@ -58,7 +58,7 @@ _ANOTHER_THING = re.compile(
 )
 # Fields of many words that are not the review.
 _OTHER_PROSE = re.compile(
-    "name|title|address|date|time|url|product|categor|location|repl[yi]|respon|agent|item"
+    "name|title|address|date|time|url|product|categor|location|repl[yi]|respon|agent|item|tonewire"
 )
 _PROSE_WORDS = 3
 _MOST = 0.9
@@ -169,6 +169,9 @@ class Sample:
 
     def _rank(self, role: Role, path: str, home: str) -> tuple[int, ...] | None:
         """Lower is better. None rules the path out."""
+        if path == "tonewire_id":
+            # An exported table gives the id that feedback has to name.
+            return (-1,) if role == "id" else None
         parent, name = self._split(path)
         if parent and (rank := name_rank(role, parent + name)) is not None:
             # `review.id` is the review's own, as `review_id` is, wherever the text stands.

@@ -35,7 +35,7 @@ class Unwrapper:
         """
         if set(map(type, values)) == {dict} and self._review_shapes.issuperset(map(tuple, values)):
             return values
-        reviews = []
+        reviews: list[Any] = []
         for value in values:
             found = None
             if isinstance(value, dict):
@@ -137,7 +137,7 @@ def _with_id(key: str, review: Row) -> Row:
 
 def _by_column(value: Row) -> list[Row] | None:
     """pandas writes `{"text": {"0": "Fine", "1": "Late"}}`, and R and Python `{"text": ["Fine", "Late"]}`."""
-    columns = list(value.values())
+    columns: Any = list(value.values())
     if not columns or not isinstance(columns[0], dict | list) or not any(map(names_a_role, value)):
         return None
     if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):

@@ -77,7 +77,7 @@ class ParquetEncoder:
             stream.write_batch(batch)
         self._sizes.append(self._waiting.write(sink.getvalue()))
 
-    def finish(self, names: list[str], file: IO[bytes]) -> None:
+    def finish(self, names: list[str], file: IO[bytes]) -> list[str]:
         types = [*map(_common_type, self._types), *[pa.string()] * (len(names) - len(self._types))]
         schema = pa.schema(list(zip(map(as_text, names), types, strict=True)))
         self._waiting.seek(0)
@@ -91,6 +91,7 @@ class ParquetEncoder:
                 if group_size >= _ROW_GROUP_BYTES or place == len(self._sizes):
                     writer.write_table(pa.Table.from_batches(group))
                     group, group_size = [], 0
+        return []
 
 
 def _array(column: Sequence[Any]) -> pa.Array:

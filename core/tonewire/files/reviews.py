@@ -1,26 +1,25 @@
 """A file's reviews: a batch at a time, or one by one."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache
+from operator import is_
 from typing import Any
 
 from tonewire.errors import TonewireError
 from tonewire.files.columns import Columns, FieldFinder
-from tonewire.files.fields import Row, as_text
+from tonewire.files.fields import Row, as_text, is_blank
 from tonewire.files.formats import read_rows
-from tonewire.files.rows import Rows
+from tonewire.files.rows import UNREADABLE, Rows
 from tonewire.files.stream import StrPath, display_name
 from tonewire.labels import RatingError, ScaleError, clean_label, read_rating
 from tonewire.limits import MAX_TEXT_BYTES
 
 # A file may start with this many reviews that have only a rating.
 _MOST_ROWS_BEFORE_A_TEXT = 50_000
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _WRITTEN_DATES = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d", "%Y/%m/%d %H:%M:%S")
 
 
@@ -60,6 +59,9 @@ class RatingReader:
                 ratings.append(read_rating(value, self._scale))
             except RatingError as error:
                 ratings.append(None)
+                # A row of totals has no text.
+                if is_blank(batch.texts[index]):
+                    continue
                 error.message += f" It reads {value!r:.40}."
                 self.odd += 1
                 self.odd_rows.append(index)
@@ -88,11 +90,7 @@ class ReviewBatch:
         self.records = records
         self.finder = finder
         self.texts = finder.texts(records.rows, records.problems)
-        if records.may_hold_surrogates and not all(map(str.isascii, self.texts)):
-            self.texts = list(map(as_text, self.texts))
         self.ids = finder.values("id", records.rows)
-        if float in set(map(type, self.ids)):
-            self.ids = finder.values("id", self.exact_rows())
         if max(map(len, self.texts)) * 4 > MAX_TEXT_BYTES:
             for index, text in enumerate(self.texts):
                 if len(text.encode()) > MAX_TEXT_BYTES:
@@ -106,13 +104,6 @@ class ReviewBatch:
     @property
     def rows(self) -> list[Row]:
         return self.records.rows
-
-    def exact_rows(self) -> list[Row]:
-        """The rows, with every digit of each number. The quick parser rounds an integer beyond 64 bits."""
-        lines = self.records.json
-        if lines and b"0" * 19 in b"".join(lines).translate(_DIGITS_AS_ZERO):
-            return list(map(json.loads, lines))
-        return self.rows
 
     def where(self, index: int) -> str:
         return f"{self.records.unit} {self.records.numbers[index]}"
@@ -181,6 +172,8 @@ def naming(path: StrPath) -> Iterator[None]:
         yield
     except TonewireError as error:
         raise error.at(display_name(path)) from None
+    except RecursionError:
+        raise TonewireError(f"{display_name(path)}: a value is too deeply nested.") from None
     except MemoryError:
         raise TonewireError(f"{display_name(path)}: there is not enough memory to read it.") from None
 
@@ -211,25 +204,19 @@ def _unwrapped(records: Rows, columns: Columns) -> Rows:
     if columns.unwrap is None:
         return records
     numbers: list[int] = []
-    inner = replace(records, rows=[], numbers=numbers, problems={})
+    inner = Rows([], numbers, records.unit)
     for index, row in enumerate(records.rows):
         try:
             if index in records.problems:
-                inner.problems[len(numbers)] = records.problems[index]
-            elif (found := columns.unwrap(row)) is None:
-                inner.json = None
+                inner.add_unreadable(row.get(UNREADABLE), records.problems[index])
+            elif (found := columns.unwrap(row)) is not None:
+                inner.rows.append(found)
+            else:
                 continue
-            elif found is not row:
-                # The quick parser may have rounded a long number.
-                row = columns.unwrap(json.loads(records.json[index])) or found if records.json else found
-                inner.json = None
-            inner.rows.append(row)
         except TonewireError as error:
             inner.add_unreadable(row, error.message)
-            inner.json = None
         numbers.append(records.numbers[index])
-    inner.may_hold_surrogates |= inner.json is None
-    return inner
+    return records if len(numbers) == len(records.rows) and all(map(is_, inner.rows, records.rows)) else inner
 
 
 def read_batches(path: StrPath, columns: Columns = Columns()) -> Iterator[ReviewBatch]:  # noqa: B008

@@ -32,8 +32,6 @@ class Rows:
     """What `numbers` counts: a line, a sheet's row or an array's item."""
     json: list[bytes] | None = None
     """Each row as the file spelled it, where that is JSON."""
-    may_hold_surrogates: bool = False
-    """JSON can spell half an emoji, which no UTF-8 file can hold."""
     problems: dict[int, str] = field(default_factory=dict)
     """Why the row at an index could not be read."""
 

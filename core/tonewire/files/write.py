@@ -8,21 +8,24 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import IO, Any, Literal, Protocol, cast, get_args
 
 from tonewire.errors import TonewireError
-from tonewire.files.fields import as_text
+from tonewire.files.fields import Row, as_text
 from tonewire.files.rows import distinct_names
 
 TableFormat = Literal["csv", "tsv", "xlsx", "parquet"]
 Table = Mapping[str, Sequence[Any]]
 """Columns of equal length, by name."""
 
+MAX_COLUMNS = 16_384
+"""As many as a sheet holds."""
+_MOST_INNER_COLUMNS = 100
 _BATCH_ROWS = 1000
 # A spreadsheet takes a cell that starts so for a formula, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|[\s\0\ufeff]*[-=+@＝＋－＠])")
@@ -35,8 +38,8 @@ class Encoder(Protocol):
     def add(self, columns: list[Sequence[Any]]) -> None:
         """Takes some rows. A later call may have more columns, which come after the earlier ones."""
 
-    def finish(self, names: list[str], file: IO[bytes]) -> None:
-        """Writes the whole file."""
+    def finish(self, names: list[str], file: IO[bytes]) -> list[str]:
+        """Writes the whole file. Gives a sentence for each thing that the format could not hold as it was."""
 
 
 class TableWriter:
@@ -45,14 +48,48 @@ class TableWriter:
     def __init__(self, encoder: Encoder) -> None:
         self.names: dict[str, None] = {}
         self.rows = 0
+        self.notes: list[str] = []
+        """Once the file is written, what its format could not hold as it was."""
         self._encoder = encoder
 
     def write(self, table: Table) -> None:
         """Adds rows. A column that this batch lacks is empty in them."""
         self.names.update(dict.fromkeys(table))
+        _require_room(self.names)
         if count := len(next(iter(table.values()), ())):
             self._encoder.add([table.get(name) or [None] * count for name in self.names])
             self.rows += count
+
+
+def _require_room(names: Collection[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise TonewireError(
+            f"the table would have over {MAX_COLUMNS:,} columns.", hint="Choose some with {output_fields}."
+        )
+
+
+def as_columns(rows: Sequence[Row], prefix: str = "", depth: int = 8) -> dict[str, Sequence[Any]]:
+    """The rows as a table, with a column for each field of an object inside them.
+
+    >>> as_columns([{"id": 1, "by": {"land": "NZ"}}, {"id": 2, "tags": ["a"]}])
+    {'id': [1, 2], 'by.land': ['NZ', None], 'tags': [None, ['a']]}
+    """
+    table: dict[str, Sequence[Any]] = {}
+    names = dict.fromkeys(chain.from_iterable(rows))
+    _require_room(names)
+    for name in names:
+        column = list(map(dict.get, rows, repeat(name)))
+        found: dict[str, Sequence[Any]] = {prefix + name: column}
+        if depth and dict in map(type, column):
+            objects = [value if type(value) is dict else {} for value in column]
+            # An object with very many names is a map, such as votes by user, and stays in one cell.
+            if len(set().union(*objects)) <= _MOST_INNER_COLUMNS:
+                others = [None if type(value) is dict else value for value in column]
+                found = {prefix + name: others} if others.count(None) < len(others) else {}
+                found |= as_columns(objects, f"{prefix}{name}.", depth - 1)
+        for path, values in found.items():
+            table[path if path not in table else f"{path} ({len(table) + 1})"] = values
+    return table
 
 
 def table_format(path: str | os.PathLike[str]) -> TableFormat | None:
@@ -78,7 +115,7 @@ def open_table(file: IO[bytes], format: TableFormat) -> Iterator[TableWriter]:
             encoder = _DelimitedEncoder(waiting, "," if format == "csv" else "\t")
         writer = TableWriter(encoder)
         yield writer
-        encoder.finish(list(writer.names), file)
+        writer.notes = encoder.finish(list(writer.names), file)
 
 
 def write_table(
@@ -139,13 +176,14 @@ class _DelimitedEncoder:
     def add(self, columns: list[Sequence[Any]]) -> None:
         self._batches.append((self._waiting.write(self._lines(columns)), len(columns)))
 
-    def finish(self, names: list[str], file: IO[bytes]) -> None:
+    def finish(self, names: list[str], file: IO[bytes]) -> list[str]:
         # Excel reads a file as UTF-8 only if it starts with the mark.
         file.write(codecs.BOM_UTF8 + self._lines([[name] for name in names]) if names else b"")
         self._waiting.seek(0)
         for size, width in self._batches:
             lines = self._waiting.read(size)
             file.write(lines if width == len(names) else self._widened(lines, len(names) - width))
+        return []
 
     def _lines(self, columns: list[Sequence[Any]]) -> bytes:
         """Column by column, this takes a third of the time of the `csv` module."""

@@ -8,12 +8,10 @@ from itertools import repeat
 from math import isfinite
 from typing import IO, Any
 
-from tonewire.errors import TonewireError
 from tonewire.files.fields import as_text
 
 # Excel's own limits. It counts a cell's length in UTF-16.
 SHEET_ROWS = 1_048_576
-SHEET_COLUMNS = 16_384
 CELL_LENGTH = 32_767
 _EXACT_DIGITS = 15
 
@@ -37,6 +35,7 @@ _STYLES = (
 )
 _DAY_ZERO = datetime(1899, 12, 30)
 _EMPTY = "<c/>"
+_CUT_MARK = "&#8230;"
 # XML cannot hold these characters, so the format spells them as `_x0007_`. Text that looks so is spelled too.
 _UNWRITABLE = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _CONTROL_BYTES = bytes({*range(32)} - {9, 10, 13})
@@ -51,14 +50,12 @@ class XlsxEncoder:
         self._waiting = waiting
         self._sheets: list[list[int]] = [[]]
         """The size in bytes of each batch of each sheet."""
+        self._cut = 0
         self._room = SHEET_ROWS - 1
 
     def add(self, columns: list[Sequence[Any]]) -> None:
-        if len(columns) > SHEET_COLUMNS:
-            raise TonewireError(
-                f"a sheet holds {SHEET_COLUMNS:,} columns, and this table has more. Write CSV."
-            )
         rows = _rows(columns)
+        self._cut += sum(row.count(_CUT_MARK) for row in rows if len(row) > CELL_LENGTH // 2)
         while rows:
             if not self._room:
                 self._sheets.append([])
@@ -67,7 +64,7 @@ class XlsxEncoder:
             self._sheets[-1].append(self._waiting.write("".join(fitting).encode()))
             self._room -= len(fitting)
 
-    def finish(self, names: list[str], file: IO[bytes]) -> None:
+    def finish(self, names: list[str], file: IO[bytes]) -> list[str]:
         header = f"<row>{''.join(_text_cell(as_text(name)) for name in names)}</row>"
         self._waiting.seek(0)
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
@@ -79,6 +76,11 @@ class XlsxEncoder:
                     sheet.write((_SHEET_START + header).encode())
                     sheet.writelines(map(self._waiting.read, sizes))
                     sheet.write(b"</sheetData></worksheet>")
+        notes = {
+            f"Cells cut to Excel's {CELL_LENGTH:,} characters: {self._cut:,}.": self._cut,
+            f"The rows fill {len(self._sheets)} sheets.": len(self._sheets) > 1,
+        }
+        return [note for note, applies in notes.items() if applies]
 
 
 def _rows(columns: list[Sequence[Any]]) -> list[str]:
@@ -132,10 +134,12 @@ def _cell(value: Any) -> str:
 def _text_cell(text: str) -> str:
     if not text:
         return _EMPTY
+    mark = ""
     if len(text) * 2 > CELL_LENGTH and len(units := text.encode("utf-16-le")) > 2 * CELL_LENGTH:
-        text = units[: 2 * (CELL_LENGTH - 1)].decode("utf-16-le", "ignore") + "…"
+        text = units[: 2 * (CELL_LENGTH - 1)].decode("utf-16-le", "ignore")
+        mark = _CUT_MARK
     text = _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-    return f'<c t="inlineStr"><is><t xml:space="preserve">{_escaped(text)}</t></is></c>'
+    return f'<c t="inlineStr"><is><t xml:space="preserve">{_escaped(text)}{mark}</t></is></c>'
 
 
 def _escaped(text: str) -> str:

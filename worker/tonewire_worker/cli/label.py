@@ -1,76 +1,80 @@
-"""`tonewire label`: a file of reviews in, one line of JSON for each out."""
+"""`tonewire label`: a file of reviews in, and a line of JSON or a row of a table for each out."""
 
-import gc
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
 
-import orjson
-
-import tonewire
 from tonewire.errors import TonewireError
-from tonewire.files.reviews import ReviewBatch, read_batches
-from tonewire.files.stream import display_name
-from tonewire_worker.app.memory import without_scipy
+from tonewire.files import display_name, open_table, replacing, table_format
 from tonewire_worker.config.aspect_options import AspectSettings
-from tonewire_worker.config.files import TextFileSettings
-from tonewire_worker.config.options import ModelSettings, Positional
+from tonewire_worker.config.events import ReviewSettings
+from tonewire_worker.config.files import ColumnName, TextFileSettings
+from tonewire_worker.config.options import Flag, ModelSettings, Positional
 from tonewire_worker.errors import Fault
 from tonewire_worker.observe.terminal import printable
 
-if TYPE_CHECKING:
-    from tonewire.aspects import Aspects
-    from tonewire.model import Model
+_JSON_LINES = (".jsonl", ".ndjson")
 
 
-class Settings(AspectSettings, TextFileSettings, ModelSettings):
+class Settings(AspectSettings, TextFileSettings, ReviewSettings, ModelSettings):
+    """The settings of `tonewire label`."""
+
     file: Annotated[str, Positional("FILE")]
-    """CSV, TSV, JSON Lines, JSON, xlsx or one review a line, gzipped or not. `-` is standard input."""
+    """CSV, TSV, JSON Lines, JSON, xlsx, Parquet or plain lines, gzipped or not. `-` is standard input."""
+
+    label_output: Annotated[Path | None, Flag("FILE", name="output")] = None
+    """A .csv, .tsv, .xlsx, .parquet or .jsonl file to write. Default: JSON Lines on standard output."""
+
+    time_column: ColumnName = None
+    """The column of the review's time, if it is not called date, time or created. It may be `none`."""
 
 
 def main(settings: Settings) -> int:
     # Nothing here multiplies matrices, and OpenBLAS's threads would spin for a moment on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    with without_scipy():
-        model, aspects = tonewire.load(settings.model), settings.read_aspects()
-        model.predict([""], aspects).to_json()
-    gc.freeze()
-    unread, first_problem = 0, ""
-    for batch in read_batches(settings.file, settings.columns()):
-        _write(labelled_lines(batch, model, aspects))
-        if batch.records.problems:
-            unread += len(batch.records.problems)
-            first_problem = first_problem or batch.first_problem()
-    if unread:
+    from tonewire_worker.tools.label import FileLabeller
+
+    output = settings.label_output
+    if output:
+        _check_output(output, settings.file)
+    labeller = FileLabeller(settings, settings.load_model(), settings.read_aspects(), _say)
+    batches = labeller.read(settings.file, replace(settings.columns(), time=settings.time_column))
+    if output is None:
+        for batch in batches:
+            _print(labeller.lines(batch))
+    elif format := table_format(output):
+        with replacing(output) as file, open_table(file, format) as table:
+            for batch in batches:
+                table.write(labeller.table(batch))
+        _say(" ".join([f"Reviews written to {display_name(output)}: {table.rows:,}.", *table.notes]))
+    else:
+        with replacing(output) as file:
+            file.writelines(map(labeller.lines, batches))
+    if labeller.unreadable:
         raise TonewireError(
-            f"{display_name(settings.file)}: {first_problem}\n"
-            f'Rows that could not be read: {unread:,}. Each has its line, with "reason":"unreadable". '
-            "All others are labelled."
+            f"{display_name(settings.file)}: {labeller.first_problem}\n"
+            f"Rows that could not be read: {labeller.unreadable:,}. Each keeps its place, with the reason "
+            '"unreadable". All others are labelled.'
         )
     return 0
 
 
-def labelled_lines(batch: ReviewBatch, model: "Model", aspects: "Aspects | None" = None) -> memoryview:
-    import numpy as np
-
-    from tonewire.compiled.event_writer import Sources, each_as_json, write_events
-    from tonewire.compiled.packed import Packed
-
-    records, verdicts = batch.records, model.predict(batch.texts, aspects).packed_json()
-    if records.problems:
-        members, abstention = verdicts.parts(), orjson.loads(b"{%b}" % model.predict([""]).to_json()[0])
-        for index, problem in records.problems.items():
-            members[index] = orjson.dumps(abstention | {"reason": "unreadable", "error": problem})[1:-1]
-        verdicts = Packed.of(members)
-    numbers = np.fromiter(records.numbers, np.int64, len(batch))
-    sources = Sources(Packed.of([f'"{records.unit}":'.encode()]), np.zeros_like(numbers), numbers)
-    reviews = Packed.of(records.json) if records.json else each_as_json(records.rows)
-    return write_events(each_as_json(batch.ids), verdicts, sources, reviews, lines=True).data.data
+def _check_output(output: Path, source: str) -> None:
+    if not table_format(output) and output.suffix.lower() not in _JSON_LINES:
+        raise TonewireError("--output: end the file's name with .csv, .tsv, .xlsx, .parquet or .jsonl.")
+    if output.exists() and Path(source).exists() and output.samefile(source):
+        raise TonewireError("--output is the file that is being read. Give the labels a file of their own.")
 
 
-def _write(lines: bytes | memoryview) -> None:
+def _say(note: str) -> None:
+    print(printable(note), file=sys.stderr)
+
+
+def _print(lines: bytes) -> None:
     if sys.stdout.isatty():
-        lines = printable(str(lines, "utf-8"), keep_lines=True).encode()
+        lines = printable(lines.decode(), keep_lines=True).encode()
     try:
         sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from tonewire.files import Columns, Format
-from tonewire.labels import DEFAULT_SCALE
-from tonewire_worker.config.options import CommandSettings, Flag, LabelMap, RatingScale, Section
+from tonewire.files import NO_FIELD, Columns, Format, Role
+from tonewire_worker.config.events import FieldSettings, is_in_key
+from tonewire_worker.config.options import Flag, LabelMap, Section
 
 
 def _known_encoding(name: str) -> str:
@@ -26,8 +26,8 @@ def _as_list(value: object) -> object:
 ColumnName = Annotated[str | None, Flag("NAME")]
 
 
-class TextFileSettings(CommandSettings):
-    """For a command that needs only the reviews' text."""
+class TextFileSettings(FieldSettings):
+    """For a command that needs only the reviews' text. A `_column` setting outranks a `_field` one."""
 
     section = Section.FILES
 
@@ -45,11 +45,20 @@ class TextFileSettings(CommandSettings):
     """The sheet to read, where several hold reviews."""
 
     def columns(self) -> Columns:
+        """With `text_field`, the file is read as the worker reads events, and no title or id is guessed."""
+        given = self.model_fields_set
+        as_worker = "text_field" in given and not self.text_column and not self.plain_text
+        title, id_ = self.title_field, NO_FIELD if is_in_key(self.id_field) else self.id_field
+        # An event may lack any of these.
+        optional: dict[Role, str | None] = {"title": self.title_column, "id": self.id_column}
         return Columns(
-            text=self.text_column,
-            title=self.title_column,
-            id=self.id_column,
-            format=self.file_format,
+            text=self.text_field if as_worker else self.text_column,
+            title=self.title_column or (title if as_worker or "title_field" in given else None),
+            id=self.id_column or (id_ if as_worker or "id_field" in given else None),
+            rating=self.rating_field if "rating_field" in given else None,
+            rating_scale=self.rating_scale,
+            optional=("rating", *(role for role, column in optional.items() if column is None)),
+            format=self.file_format or ("lines" if self.plain_text else None),
             encoding=self.encoding,
             sheet=self.sheet,
         )
@@ -64,16 +73,12 @@ class FileSettings(TextFileSettings):
     """The column of the true label, if it is not called label or sentiment."""
     rating_column: ColumnName = None
     """The column of the rating, if it is not called rating, score or stars. Stars stand in for labels."""
-    rating_scale: RatingScale = DEFAULT_SCALE
-    """The top of the rating scale."""
     label_map: LabelMap = Field(default_factory=dict)
     """New names for the file's labels, such as 0=negative,1=positive."""
 
     def columns(self) -> Columns:
-        return replace(
-            super().columns(),
-            label=self.label_column,
-            rating=self.rating_column,
-            rating_scale=self.rating_scale,
-            label_map=self.label_map,
-        )
+        columns = replace(super().columns(), label=self.label_column, label_map=self.label_map)
+        if self.rating_column is None:
+            return columns
+        optional = tuple(role for role in columns.optional if role != "rating")
+        return replace(columns, rating=self.rating_column, optional=optional)

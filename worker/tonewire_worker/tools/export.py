@@ -1,0 +1,181 @@
+"""Makes a table of the labelled topic: the latest version of each review, with any human label."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from tonewire.labels import NEGATIVE, POSITIVE, SENTIMENTS, canonical_label
+from tonewire_worker.config.events import EventSettings
+from tonewire_worker.errors import BadData
+from tonewire_worker.events import strict_json
+from tonewire_worker.events.decoder import Event
+from tonewire_worker.events.feedback import Feedback, FeedbackReader, human_label
+from tonewire_worker.events.fields import ReviewFields
+from tonewire_worker.events.labelled import LabelledReader
+from tonewire_worker.kafka.records import Records
+from tonewire_worker.tools.label import labelled_table
+
+HUMAN_LABEL = "human_label"
+_BATCH_ROWS = 1000
+_BATCH_BYTES = 1 << 23
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_YEAR_9999 = 253_370_764_800_000
+
+_SCHEMA = """
+CREATE TABLE versions (id TEXT, key BLOB, written INTEGER, labelled INTEGER, event BLOB);
+CREATE INDEX by_key ON versions (key) WHERE key IS NOT NULL;
+"""
+# Versions of one time are in the order of labelling, and then of reading, which is their partition's order.
+_LATEST = """
+SELECT latest.written, versions.event FROM (
+    SELECT rowid AS place, written,
+        row_number() OVER (PARTITION BY id ORDER BY written DESC, labelled DESC, rowid DESC) AS age,
+        max(written >= :since AND written < :until) OVER (PARTITION BY id) AS is_in_span
+    FROM versions
+) AS latest JOIN versions ON versions.rowid = place WHERE age = 1 AND is_in_span
+ORDER BY latest.written, place
+"""
+
+
+class Export:
+    """Takes the labelled topic, then the feedback topic, and then gives the table.
+
+    The events wait in a temporary database on disk, so their number is not bound by memory.
+    """
+
+    def __init__(self, settings: EventSettings, since: int = 0, until: int = _YEAR_9999) -> None:
+        """A review is in the table if any of its versions was written from `since` up to `until`."""
+        self.events_in_span = 0
+        self.other_records = 0
+        self.unreadable_feedback: Counter[str] = Counter()
+        self._settings, self._span = settings, {"since": since, "until": until}
+        self._reader, self._fields = LabelledReader(settings), ReviewFields(settings)
+        self._database = sqlite3.connect("")
+        self._database.executescript(_SCHEMA)
+        self._names: dict[str, dict[str, Any]] = {"scores": {}, "aspects": {}, "segments": {}}
+        """The labels, aspects and segments that the events have, each of which is a column."""
+        self._human_labels: dict[str, str | None] | None = None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add_labelled(self, runs: Iterable[Records]) -> None:
+        for run in runs:
+            pairs = zip(run, self._reader.read_all(run.values).events, strict=True)
+            for are_tombstones, group in groupby(pairs, lambda pair: pair[0].value is None):
+                if are_tombstones:
+                    keys = [(record.key,) for record, _ in group]
+                    self._database.executemany("DELETE FROM versions WHERE key = ?", keys)
+                    continue
+                versions = []
+                for record, event in group:
+                    if event is None:
+                        self.other_records += 1
+                        continue
+                    written = self._note(event, record.timestamp)
+                    versions.append((str(event["id"]), record.key, written, record.timestamp, record.value))
+                self._database.executemany("INSERT INTO versions VALUES (?, ?, ?, ?, ?)", versions)
+
+    def _note(self, event: Event, labelled: int) -> int:
+        """Notes the event's columns, and gives its review's time. Older workers did not record that."""
+        written = _object(event, "source").get("timestamp")
+        written = written if type(written) is int and 0 <= written < _YEAR_9999 else max(labelled, 0)
+        self.events_in_span += self._span["since"] <= written < self._span["until"]
+        for part, names in self._names.items():
+            names.update(_object(event, part))
+        return min(written, _YEAR_9999)
+
+    def add_feedback(self, runs: Iterable[Records]) -> None:
+        reader = FeedbackReader(self._settings, list(self._names["scores"]) or SENTIMENTS)
+        histories: dict[str, list[tuple[tuple[int, int, int], Feedback]]] = defaultdict(list)
+        for run in runs:
+            for record in run:
+                try:
+                    if feedback := reader.read(record):
+                        order = record.timestamp, record.partition, record.offset
+                        histories[str(feedback.id)].append((order, feedback))
+                except BadData as error:
+                    self.unreadable_feedback[error.detail] += 1
+        self._human_labels = {
+            identity: human_label(feedback for _, feedback in sorted(history, key=itemgetter(0)))
+            for identity, history in histories.items()
+        }
+
+    def tables(self) -> Iterator[dict[str, Sequence[Any]]]:
+        """The table in batches, oldest review first. The last batch may be empty."""
+        batch, size = [], 0
+        for row in self._database.execute(_LATEST, self._span):
+            batch.append(row)
+            size += len(row[1])
+            if len(batch) == _BATCH_ROWS or size > _BATCH_BYTES:
+                yield self._table(batch)
+                batch, size = [], 0
+        yield self._table(batch)
+
+    def _table(self, batch: list[tuple[int, bytes]]) -> dict[str, Sequence[Any]]:
+        events: list[Event] = strict_json.parse_all([event for _, event in batch], check_depth=False)
+        reviews = [_object(event, "review") for event in events]
+        self._fields.open_embedded_json(reviews)
+        verdicts: dict[str, Sequence[Any]] = {
+            "id": [event["id"] for event in events],
+            "time": [_EPOCH + timedelta(milliseconds=written) for written, _ in batch],
+        }
+        verdicts |= self._verdict_columns(events)
+        segments = {name: _inside(events, "segments", name) for name in self._names["segments"]}
+        for name, found in self._fields.segments(reviews).items():
+            segments[name] = [new or old for new, old in zip(found, segments.get(name, found), strict=True)]
+        columns = list(labelled_table(self._fields.filtered(reviews), verdicts, segments).items())
+        if self._human_labels is not None:
+            after_label = [name for name, _ in columns].index("tonewire_label") + 1
+            human = [self._human_labels.get(str(event["id"])) for event in events]
+            columns = [
+                (f"review.{name}" if name == HUMAN_LABEL else name, column) for name, column in columns
+            ]
+            columns.insert(after_label, (HUMAN_LABEL, human))
+        return dict(columns)
+
+    def _verdict_columns(self, events: list[Event]) -> dict[str, Sequence[Any]]:
+        """The columns of `Verdicts.to_dict`."""
+        columns: dict[str, Sequence[Any]] = {
+            name: [event.get(name) for event in events]
+            for name in ("label", "confidence", "mixed", "reason", "language")
+        }
+        columns |= {f"score_{label}": _inside(events, "scores", label) for label in self._names["scores"]}
+        sides = list(map(_evidence, events))
+        columns["evidence"], columns["counter_evidence"] = (
+            [side[0] for side in sides],
+            [side[1] for side in sides],
+        )
+        for name in self._names["aspects"]:
+            columns[f"aspect_{name}"] = [
+                mention.get("label") or "mentioned" if isinstance(mention, dict) else None
+                for mention in _inside(events, "aspects", name)
+            ]
+        return columns | {"model": [event.get("model") for event in events]}
+
+
+def _object(event: Event, name: str) -> Event:
+    """Anyone may write to the topic, so a part may be of any type."""
+    part = event.get(name)
+    return part if type(part) is dict else {}
+
+
+def _inside(events: list[Event], part: str, name: str) -> list[Any]:
+    return [_object(event, part).get(name) for event in events]
+
+
+def _evidence(event: Event) -> tuple[str | None, str | None]:
+    """The phrases on the verdict's side, and those against it."""
+    try:
+        scores = {canonical_label(label): score for label, score in event["scores"].items()}
+        leans_up = scores[POSITIVE] >= scores[NEGATIVE]
+        sides: tuple[list[str], list[str]] = [], []
+        for phrase in event["evidence"]:
+            sides[(phrase["weight"] > 0) != leans_up].append(phrase["text"])
+        return " | ".join(sides[0]) or None, " | ".join(sides[1]) or None
+    except (KeyError, TypeError, AttributeError):
+        return None, None
