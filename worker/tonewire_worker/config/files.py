@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from tonewire.files import NO_FIELD, Columns, Format, Role
-from tonewire_worker.config.events import FieldSettings, is_in_key
+from tonewire_worker.config.events import PathSettings, is_in_key
 from tonewire_worker.config.options import Flag, LabelMap, Section
 
 
@@ -26,7 +26,7 @@ def _as_list(value: object) -> object:
 ColumnName = Annotated[str | None, Flag("NAME")]
 
 
-class TextFileSettings(FieldSettings):
+class TextFileSettings(PathSettings):
     """For a command that needs only the reviews' text. A `_column` setting outranks a `_field` one."""
 
     section = Section.FILES
