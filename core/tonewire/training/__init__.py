@@ -1,14 +1,16 @@
-"""Trainers. Each produces the same type of model."""
+"""Trains a model from labelled reviews, or continues one."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from tonewire.training.options import ALGORITHMS, DEFAULT_ALGORITHM, TrainingOptions
+from tonewire.extras import needs_extra
+from tonewire.text.settings import ModelName
+from tonewire.training.options import ALGORITHMS, DEFAULT_ALGORITHM, Algorithm, TrainingOptions
 
 if TYPE_CHECKING:
     from tonewire.model import Model
 
-__all__ = ["ALGORITHMS", "DEFAULT_ALGORITHM", "Progress", "TrainingOptions", "train"]
+__all__ = ["ALGORITHMS", "DEFAULT_ALGORITHM", "Algorithm", "ModelName", "Progress", "TrainingOptions", "train"]
 
 Progress = Callable[[str, float], None]
 """Is told the name of the current step, and how much of the whole is done, from 0 to 1."""
@@ -37,13 +39,17 @@ def train(
     0.75
     """
     # The options are imported to build `--help`, which should not wait for Numba and SciPy.
-    from tonewire.training.trainer import run
+    from tonewire.linear.classifier import LinearClassifier
+    from tonewire.model import Model
+    from tonewire.training.data import TrainingSet
 
-    return run(
-        texts,
-        labels,
-        options,
-        base.classifier.parameters if base else None,
-        groups,
-        progress or (lambda _step, _done: None),
-    )
+    with needs_extra("train", "training"):
+        from tonewire.training.linear import train_linear
+
+    progress = progress or (lambda _step, _done: None)
+    data = TrainingSet.of(texts, labels, groups, base.labels if base else ())
+    if base is None or isinstance(base.classifier, LinearClassifier):
+        earlier = base.classifier.parameters if base else None
+        model = Model(LinearClassifier(train_linear(data, options, earlier, progress)))
+    progress("Done", 1.0)
+    return model

@@ -1,20 +1,23 @@
-"""What a user can choose about training. Light enough for `--help`."""
+"""What a user can choose about training, and each algorithm's defaults. It is light enough for `--help`."""
 
-from typing import Annotated, Literal, get_args
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tonewire.text.settings import ClauseWeight, ModelName, NgramOrder, Weighting
+from tonewire.errors import TonewireError
+from tonewire.text.settings import ClauseWeight, ModelName, NgramOrder, PipelineSettings, Weighting
 
 Algorithm = Literal["lexicon", "naive-bayes", "logistic", "nbsvm"]
-ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+ALGORITHMS: tuple[Algorithm, ...] = ("lexicon", "naive-bayes", "logistic", "nbsvm")
+"""Those that train a linear model, in seconds, and so can be compared on a user's reviews."""
 DEFAULT_ALGORITHM: Algorithm = "logistic"
 
 
-class TrainingChoices(BaseModel):
-    """The options that are also flags. Whatever is left unset takes the algorithm's default."""
+class TrainingOptions(BaseModel):
+    """How to train a model. Whatever is left unset takes the algorithm's default."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     algorithm: Algorithm | None = None
     """How to learn the weights. Default: logistic."""
@@ -52,12 +55,51 @@ class TrainingChoices(BaseModel):
     """Fit the confidence to held-out reviews."""
     check_language: bool | None = None
     """Abstain on texts in another language than the training data's."""
-
-
-class TrainingOptions(TrainingChoices):
-    model_config = ConfigDict(extra="forbid")
-
+    lexicon: dict[str, str] | Path | None = None
+    """For the word counter: the label of each word, or a file of them. Default: a small built-in list."""
     name: ModelName | None = None
     """The first part of the model's id. Default: the algorithm, or the continued model's name."""
-    lexicon: dict[str, str] | None = None
-    """The label of each word, for the word counter. Default: a small built-in list."""
+
+    def pipeline(self) -> PipelineSettings:
+        """The options that say how text is read, which are saved with the model."""
+        stages = self.model_dump(include=set(PipelineSettings.model_fields), exclude_none=True)
+        return PipelineSettings(**stages)
+
+    def over(self, defaults: "TrainingOptions") -> "TrainingOptions":
+        """These options, with each that is unset taken from `defaults`."""
+        return defaults.model_copy(update=self.model_dump(exclude_none=True))
+
+
+_NBSVM = TrainingOptions(
+    punctuation=True, negation=True, ngrams=2, weighting="presence", calibrate=True, check_language=True
+)
+_LOGISTIC = TrainingOptions(
+    conceded_weight=0.85, opening_weight=2.2, ngrams=3, stems=True, edges=True, normalise=True
+).over(_NBSVM)
+_DEFAULTS = {"logistic": _LOGISTIC, "nbsvm": _NBSVM}
+
+# Features that one review alone has are most of a large vocabulary, and help only a small one.
+_PRUNES_FROM_CHARACTERS = 300_000
+
+
+def with_defaults(options: TrainingOptions, characters: int) -> TrainingOptions:
+    """The options for a linear model that learns from so much text. Refuses those that do not go together."""
+    algorithm = options.algorithm or ("lexicon" if options.lexicon else DEFAULT_ALGORITHM)
+    prunes = algorithm in _DEFAULTS and characters > _PRUNES_FROM_CHARACTERS
+    common = TrainingOptions(algorithm=algorithm, name=algorithm, min_reviews=2 if prunes else 1)
+    options = options.over(_DEFAULTS.get(algorithm, common)).over(common)
+    if algorithm == "naive-bayes" and (options.weighting == "tfidf" or options.normalise):
+        raise TonewireError("Naive Bayes is a model of counts, so it takes neither TF-IDF nor normalising")
+    if options.lexicon and algorithm != "lexicon":
+        raise TonewireError(f"a word list is for the algorithm lexicon, and {algorithm} has no use for it")
+    return options
+
+
+def refuse_changes(options: TrainingOptions, fixed: dict[str, Any]) -> None:
+    """A model that is continued keeps its algorithm and its way of reading text."""
+    for name, value in fixed.items():
+        if getattr(options, name) not in (None, value):
+            raise TonewireError(
+                f"the model to continue has {name} {value}, which cannot change.",
+                hint=f"Leave out {{{name}}}, or train a new model.",
+            )
