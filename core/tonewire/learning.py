@@ -127,7 +127,12 @@ def learn(
 
     def fit(indices: Iterable[int]) -> Model:
         chosen = [index for index in indices if index not in other_languages]
-        return train(*_pick(data.texts, data.labels, chosen), TrainingOptions(name=name), base=current)
+        return train(
+            *_pick(data.texts, data.labels, chosen),
+            TrainingOptions(name=name),
+            base=current,
+            keep_languages=True,
+        )
 
     before = _ask(current, data.texts, current.labels)
     after = _Answers(before.indices.copy(), before.scores.copy())

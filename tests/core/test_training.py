@@ -3,6 +3,7 @@ import random
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import tonewire
 from tests.support.data import needs_data, read_rows
@@ -10,7 +11,8 @@ from tonewire.errors import TonewireError
 from tonewire.explanation import explain
 from tonewire.text.tokens import spell
 from tonewire.training import ALGORITHMS, TrainingOptions, train
-from tonewire.training.word_list import read_word_list
+from tonewire.training.data import TrainingSet
+from tonewire.training.features import Examples, Linear, vectorise
 
 TEXTS = ["booking fast smooth", "app fast reliable", "booking failed slow", "app crashed slow"]
 LABELS = ["positive", "positive", "negative", "negative"]
@@ -126,7 +128,7 @@ def test_pruning_keeps_the_telling_features():
 
 
 def test_many_labels_shrink_the_vocabulary(monkeypatch):
-    monkeypatch.setattr("tonewire.training.trainer._MAX_WEIGHTS", 120)
+    monkeypatch.setattr("tonewire.training.linear._MAX_WEIGHTS", 120)
     model = train(*topic_reviews(200))
     assert model.classifier.parameters.weights.shape == (40, 3)
     assert accuracy(model, *topic_reviews(60, seed=1)) == 1
@@ -162,7 +164,7 @@ def test_the_word_counter_is_fooled_by_negation_unless_told_of_it():
 def test_the_word_counter_takes_a_users_list(tmp_path):
     path = tmp_path / "words.csv"
     path.write_text("\ufeffWord;Sentiment\n\nLekker;+1\nvies\t-2\n# a note\nprima, Positive\n")
-    model = train(TEXTS, LABELS, TrainingOptions(lexicon=read_word_list(path)))
+    model = train(TEXTS, LABELS, TrainingOptions(lexicon=path))
     assert [verdict.label for verdict in model.predict(["lekker", "VIES", "prima", "good"])] == [
         "positive",
         "negative",
@@ -190,6 +192,23 @@ def test_what_cannot_be_learned_is_refused(texts, labels, options, message):
         train(texts, labels, TrainingOptions(**options))
 
 
+def test_the_solver_scores_a_text_as_the_kernel_does():
+    texts, labels = topic_reviews(30)
+    model, data = train(texts, labels, TrainingOptions(calibrate=False)), TrainingSet.of(texts, labels)
+    known = model.classifier.parameters
+    matrix = vectorise(texts, known.header.pipeline, known.keys, lambda _: None)
+    examples = Examples(matrix, data.targets, None, None, data.labels, known.header.pipeline)
+    logits = Linear(known.scales, known.weights, known.header.bias, known.header.norm_floor).logits(examples)
+    assert softmax(logits, axis=1) == pytest.approx(model.predict(texts).scores, abs=1e-5)
+
+
+def test_stray_reviews_need_not_add_a_language():
+    base, stray = tonewire.load("linear"), "das zimmer war sehr schmutzig und viel zu teuer"
+    texts, labels = [*TEXTS, stray], [*LABELS, "negative"]
+    assert train(texts, labels, base=base).predict([stray])[0].label is not None
+    assert train(texts, labels, base=base, keep_languages=True).predict([stray])[0].label is None
+
+
 def test_a_continued_model_keeps_its_stages():
     with pytest.raises(TonewireError, match="ngrams 1"):
         train(TEXTS, LABELS, TrainingOptions(ngrams=2), base=train(TEXTS, LABELS, BAYES))
@@ -206,7 +225,7 @@ def test_a_model_works_in_the_language_that_it_learned(language):
 
 @needs_data
 def test_corrections_alone_do_not_turn_the_model_round():
-    base, rows = tonewire.load(), read_rows("benchmarks/sst2.train")
+    base, rows = tonewire.load("linear"), read_rows("benchmarks/sst2.train")
     verdicts = base.predict([row["text"] for row in rows[:3000]])
     wrong = [row for row, verdict in zip(rows, verdicts, strict=False) if verdict.label != row["label"]]
     model = train(*columns(wrong[:400]), TrainingOptions(calibrate=False), base=base)

@@ -25,7 +25,7 @@ def test_train_then_explain(capsys):
     assert main(["train", "r.csv", "--algorithm", "naive-bayes", "--output", "m", "--name", "shop"]) == 0
     out, err = capsys.readouterr()
     assert "4 reviews: 2 negative, 2 positive" in out
-    assert "no label or rating: 1" in out
+    assert "no label: 1" in out
     assert "Wrote shop-" in out
     assert "100% Done" in err
     assert main(["explain", "booking app fast today", "--model", "m"]) == 0

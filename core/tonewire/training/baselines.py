@@ -94,7 +94,9 @@ def read_word_list(path: Path) -> dict[str, str]:
     return words
 
 
-def naive_bayes(examples: Examples, earlier_counts: Array | float = 0.0, earlier_reviews: Array | int = 0) -> Linear:
+def naive_bayes(
+    examples: Examples, earlier_counts: Array | float = 0.0, earlier_reviews: Array | int = 0
+) -> Linear:
     """Multinomial, with Laplace smoothing. Counts add up, so continuing equals training on everything."""
     targets = examples.targets.astype(np.float64)
     counts = examples.matrix.T @ targets + earlier_counts

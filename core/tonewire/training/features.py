@@ -105,7 +105,7 @@ def vocabulary(texts: Sequence[str], settings: PipelineSettings, min_reviews: in
 def vectorise(texts: Sequence[str], settings: PipelineSettings, keys: Array, on_step: OnStep) -> Matrix:
     """A row for each text and a column for each key."""
     rows = []
-    for _, features, starts, *_ in _chunks(texts, settings, on_step):
+    for _, features, starts in _chunks(texts, settings, on_step):
         columns = positions(keys, features["hash"])
         amounts = np.where(columns >= 0, features["amount"], 0)
         layout = (amounts, np.maximum(columns, 0).astype(np.int32), starts.astype(np.int32))

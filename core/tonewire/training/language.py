@@ -32,7 +32,7 @@ NO_CHECK = Language(np.zeros(0, np.int64), np.zeros(0, np.float32), 0.0)
 def learn_language(texts: Sequence[str], settings: PipelineSettings) -> Language:
     """A word speaks for the language if these texts use it more often than chance would."""
     hashes, sizes, shares = [], [], []
-    for tokens, _, starts, *_ in extract(texts, settings.model_copy(update=ONE_FEATURE_A_TOKEN)):
+    for tokens, _, starts in extract(texts, settings.model_copy(update=ONE_FEATURE_A_TOKEN)):
         is_word, lengths = tokens["kind"] == WORD, np.diff(starts)
         # Each review has much the same say, or a few long ones would define the language.
         shares.append(np.repeat(1 / (lengths + _SHORT_REVIEW).astype(np.float32), lengths)[is_word])

@@ -18,7 +18,11 @@ _MAX_WEIGHTS = 10_000_000
 
 
 def train_linear(
-    data: TrainingSet, options: TrainingOptions, base: Parameters | None, progress: Progress
+    data: TrainingSet,
+    options: TrainingOptions,
+    base: Parameters | None,
+    keep_languages: bool,
+    progress: Progress,
 ) -> Parameters:
     """A new model, or `base` continued."""
     options = with_defaults(_continuing(options, base) if base else options, sum(map(len, data.texts)))
@@ -29,10 +33,10 @@ def train_linear(
         keys, examples = _prepare(data, options, base, progress)
         keys, linear, temperature = _learn(keys, examples, data, options, base, progress)
     progress("Finishing", 0.97)
-    language = learn_language(data.texts, options.pipeline()) if options.check_language else NO_CHECK
-    if options.check_language and base and len(base.words):
-        language = widen(Language(base.words, base.word_odds, base.header.unknown_word), language)
-    reviews = data.targets.sum(axis=0, dtype=np.float64) + (_earlier_reviews(base, data.labels) if base else 0)
+    language = _language(data, options, base, keep_languages)
+    reviews = data.targets.sum(axis=0, dtype=np.float64) + (
+        _earlier_reviews(base, data.labels) if base else 0
+    )
     header = Header(
         name=str(options.name),
         algorithm=str(options.algorithm),
@@ -56,6 +60,15 @@ def _continuing(options: TrainingOptions, base: Parameters) -> TrainingOptions:
     fixed = {"algorithm": header.algorithm, **header.pipeline.model_dump()}
     refuse_changes(options, fixed)
     return options.over(TrainingOptions(**fixed, name=header.name, check_language=len(base.words) > 0))
+
+
+def _language(data: TrainingSet, options: TrainingOptions, base: Parameters | None, keep: bool) -> Language:
+    if not options.check_language:
+        return NO_CHECK
+    if base is None or not len(base.words):
+        return learn_language(data.texts, options.pipeline())
+    earlier = Language(base.words, base.word_odds, base.header.unknown_word)
+    return earlier if keep else widen(earlier, learn_language(data.texts, options.pipeline()))
 
 
 def _prepare(

@@ -1,7 +1,7 @@
 """Logistic regression: for a new model, and to continue one.
 
-Both find the likeliest weights under a Gaussian prior. A new model's prior is centred on Naive Bayes' weights,
-and a continued model's on the weights that it has.
+Both find the likeliest weights under a Gaussian prior. A new model's prior is centred on Naive Bayes'
+weights, and a continued model's on the weights that it has.
 """
 
 from dataclasses import dataclass, replace
@@ -67,7 +67,7 @@ def fit(examples: Examples, regularisation: float, on_step: OnStep) -> Linear:
 def adapt(
     examples: Examples, base: Linear, is_known_label: Array, regularisation: float, on_step: OnStep
 ) -> Linear:
-    """Continues `base`, which has a scale of NaN for each feature that is new. A few examples move it little."""
+    """Continues `base`, in which a new feature has a scale of NaN. A few examples move it little."""
     is_new = np.isnan(base.scales)
     base = replace(base, scales=np.nan_to_num(base.scales))
     reviews = examples.reviews_with()

@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import tonewire
 from tonewire.evaluation.study import aligned
 from tonewire.files import LabelledReviews, read_labelled
-from tonewire.text.settings import ModelName
-from tonewire.training import TrainingOptions, train
-from tonewire_worker.cli.file_options import FileSettings
-from tonewire_worker.cli.model_output import check_model_output
-from tonewire_worker.cli.training_options import TrainingSettings
+from tonewire.training import ModelName, TrainingOptions, train
+from tonewire_worker.cli.training_options import TrainingSettings, check_model_output
+from tonewire_worker.config.files import FileSettings
 from tonewire_worker.config.options import Flag, Positional
 from tonewire_worker.observe.terminal import printable
 
@@ -19,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Settings(TrainingSettings, FileSettings):
+    """The settings of `tonewire train`."""
+
     model_config = FileSettings.model_config
 
     files: Annotated[list[str], Positional("FILE")]
@@ -46,9 +46,8 @@ def main(settings: Settings) -> int:
 
     counts = ", ".join(f"{data.labels.count(label):,} {label}" for label in model.labels)
     print(printable(f"Learned from {len(data):,} reviews: {counts}."))
-    if data.unlabelled:
-        print(f"Left out for having no label or rating: {data.unlabelled:,}.")
-    size = f"{len(model.classifier.parameters.keys):,} features, {settings.output.stat().st_size / 1e6:.1f} MB"
+    print(printable(" ".join(data.notes())))
+    size = f"{settings.output.stat().st_size / 1e6:.1f} MB"
     print(printable(f"Wrote {model.id} to {settings.output} ({size})."))
     return 0
 
