@@ -41,7 +41,7 @@ class Lesson:
     """The current model's answers. None is an abstention."""
     after: list[str | None]
     other_languages: Counter[str | None]
-    """The examples not learned from because the current model does not read their language, if it is known."""
+    """Examples in a language that the current model does not read, by language where that is known."""
     is_one_sided: bool
     """The examples are no fair sample of the stream, so they give no accuracy."""
     assumed: int
@@ -108,12 +108,13 @@ def learn(
     other_languages = _in_other_languages(current, texts)
     usable = [index for index in range(len(texts)) if index not in other_languages]
     if len(usable) < LEAST_EXAMPLES:
-        raise TonewireError(
-            f"there are {len(usable)} examples{' in a language that the model reads' * bool(other_languages)}, "
-            f"and a comparison needs {LEAST_EXAMPLES} or more."
-            + " Train a new model for another language."
-            * bool(other_languages)
-        )
+        problem = f"there are {len(usable)} examples, and a comparison needs {LEAST_EXAMPLES} or more."
+        if other_languages:
+            problem += (
+                f" Another {len(other_languages):,} are in a language that the model does not read. "
+                "Train a new model for those."
+            )
+        raise TonewireError(problem)
     is_correction = np.isin(usable, list(corrections))
     others = sorted(set(unjudged) - set(texts))
     assumed, is_one_sided = _counterweight(current, *_pick(texts, labels, usable), is_correction, others)

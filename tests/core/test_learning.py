@@ -69,3 +69,20 @@ def test_feedback_on_complaints_alone_does_not_make_everything_negative(current)
     lesson = learn(current, *zip(*feedback, strict=True), unjudged=[text for text, _ in stream])
     assert lesson.assumed > len(feedback)
     assert accuracy(lesson.model or current, rest) > accuracy(current, rest) - 0.02
+
+
+def test_marked_corrections_are_weighed_against_even_among_a_fair_sample(current):
+    unjudged = [text for text, _ in reviews(300, slang_share=0.0, seed=1)]
+    texts, labels = zip(*reviews(60, slang_share=0.0), *reviews(20, slang_share=1.0), strict=True)
+    assert learn(current, texts, labels, unjudged, corrections=range(60, 80)).assumed >= 10
+
+
+@needs_data
+def test_it_does_not_start_to_answer_in_a_language_that_it_has_barely_seen(current):
+    german = [(row["text"], row["label"]) for row in read_rows("train-languages/de_eon_app")]
+    lesson = learn(current, *zip(*reviews(400, slang_share=0.3), *german[:100], strict=True))
+    others = [text for text, _ in german[100:1100]]
+    before, after = (
+        model.predict(others).reasons.count("unsupported_language") for model in (current, lesson.model)
+    )
+    assert after == before > 500 and lesson.other_languages.total() > 50

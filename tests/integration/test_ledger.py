@@ -116,6 +116,26 @@ def test_accuracy_reads_what_a_backfill_wrote_and_changes_nothing(with_feedback,
     assert (report["labelled"], report["notes"]) == (8, [])
 
 
+def test_a_full_ledger_gives_the_true_figure_and_the_same_on_a_replay(with_feedback, topics, client, capsys):
+    """Mistakes are reported on the newest reviews, and right labels on the oldest."""
+    name, settings = with_feedback["input_topic"], with_feedback | {"client": client, "ledger_capacity": 400}
+    topics.write(name, [{"id": n, "text": PRAISE} for n in range(11_000)])
+    with Replica(**settings) as replica:
+        wait_until(lambda: replica.metric("tonewire_reviews_total") == 11_000, "the reviews", 90)
+        said = [{"id": n, "label": "positive" if n < 10_000 else "negative"} for n in range(11_000)]
+        audit = {"kind": "audit", "predicted": "positive", "model": "retired-1"}
+        topics.write(settings["feedback_topic"], said + [each | audit for each in said[::11]])
+        wait_until(lambda: sum(outcomes(replica).values()) == 12_000, "every outcome", 90)
+        assert set(outcomes(replica)) == {"scored", "not_sampled"}
+        live = replica.metric("tonewire_rolling_accuracy_ratio", source="feedback")
+    assert main(["accuracy", "--json", *as_flags(settings)]) == 0
+    report = json.loads(capsys.readouterr().out)
+    results = {result["source"]: result for result in report["results"]}
+    low, high = results["feedback"]["accuracy_interval"]
+    assert low < 10 / 11 < high and results["feedback"]["accuracy"] == live
+    assert (report["share_sampled"], results["audit"]["reviews"], len(report["notes"])) == (1 / 32, 1000, 1)
+
+
 def test_the_retention_is_made_to_fit_and_never_shortened(deployment):
     with Admin(StreamSettings(**deployment)) as admin:
 

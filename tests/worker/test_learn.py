@@ -39,9 +39,12 @@ def test_feedback_outranks_ratings_and_later_feedback_the_earlier():
     feedback = [{"id": "17", "label": "NEUTRAL"}, {"id": 17, "label": "negative"}]
     feedback += [{"id": "d", "label": "positive"}, b"{"]
     examples = gathered(events, feedback)
-    assert examples.chosen == [("judged", "negative", "feedback"), ("rated", "negative", "rating")]
+    assert [each[:3] for each in examples.chosen] == [
+        ("judged", "negative", "feedback"),
+        ("rated", "negative", "rating"),
+    ]
     assert (examples.unjudged, examples.without_text) == (["neither"], 2)
-    assert gathered(events, feedback, use_ratings=False).chosen == examples.chosen[:1]
+    assert [each.text for each in gathered(events, feedback, use_ratings=False).chosen] == ["judged"]
 
 
 def test_audits_and_corrections_teach_until_they_are_withdrawn():
@@ -55,7 +58,7 @@ def test_audits_and_corrections_teach_until_they_are_withdrawn():
         *(said(4, "audit", "positive"), said(4, "audit"), said(4, "correction", "negative")),
     ]
     examples = gathered([event(n, f"review {n}", rating=5) for n in (1, 2, 3, 4)], feedback)
-    assert sorted(examples.chosen) == [
+    assert sorted(each[:3] for each in examples.chosen) == [
         ("review 1", "negative", "audit"),
         ("review 2", "neutral", "audit"),
         ("review 3", "positive", "rating"),
@@ -84,6 +87,15 @@ def test_the_report_counts_only_checked_reviews_and_gives_each_test_its_own_p():
     report = describe(examples, lesson, "live-1")
     assert "100  76.0% (90.0% answered)  74.0% (90.0% answered)" in report and "(10 de)" in report
     assert "fixes 22 and breaks 16 (p = 0.21)" in report and "0.300 to 0.200 (p = 6.5e-07)" in report
+
+
+def test_reported_mistakes_give_no_accuracy_and_stay_among_the_rated_reviews():
+    events = [event(n, f"review {n}", rating=5) for n in range(50)]
+    examples = gathered(events, [{"id": n, "label": "negative"} for n in range(10, 20)])
+    labels, answers = [each.label for each in examples.chosen], ["positive"] * 50
+    lesson = Lesson(labels, answers, answers, Counter(), False, 0, 0, (0.2, 0.2), 0.5, None)
+    report = describe(examples, lesson, "live-1")
+    assert "50  80.0% (100.0% answered)" in report and " 0.0%" not in report and "no fair sample" in report
 
 
 def test_a_limit_too_low_to_learn_from_is_named(tmp_path, capsys):

@@ -42,7 +42,7 @@ def main(settings: Settings) -> int:
     from tonewire_worker.kafka import make_client
     from tonewire_worker.kafka.admin import Admin
     from tonewire_worker.kafka.span import read_between
-    from tonewire_worker.tools.learn import CORRECTION, describe, gather
+    from tonewire_worker.tools.learn import describe, gather
 
     if settings.max_examples < LEAST_EXAMPLES:
         raise TonewireError(f"--max-examples: a comparison needs at least {LEAST_EXAMPLES}.")
@@ -63,14 +63,14 @@ def main(settings: Settings) -> int:
             print(printable(note), file=sys.stderr)
         if len(examples.chosen) < LEAST_EXAMPLES:
             raise TonewireError(_too_few(examples, settings, LEAST_EXAMPLES))
-        texts, labels, _ = zip(*examples.chosen, strict=True)
+        texts, labels, *_ = zip(*examples.chosen, strict=True)
         lesson = learn(
             current,
             texts,
             labels,
             examples.unjudged,
             status.update,
-            corrections=examples.places(CORRECTION),
+            corrections=examples.extra_corrections(),
             name=_name_for(settings.learned_model),
         )
     print(printable(describe(examples, lesson, current.id), keep_lines=True))

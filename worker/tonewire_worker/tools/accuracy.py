@@ -96,7 +96,12 @@ def as_dict(snapshot: Snapshot) -> dict[str, Any]:
 
 def as_text(snapshot: Snapshot) -> str:
     figures, window = snapshot.figures, format_duration(snapshot.settings.accuracy_window)
-    lines = [f"Reviews in the last {window}: {figures.reviews.total() + figures.without_text.total():,}."]
+    reviews = figures.reviews.total() + figures.without_text.total()
+    lines = [f"Reviews in the last {window}: {'about ' if snapshot.share_sampled < 1 else ''}{reviews:,}."]
+    if count := figures.under_shared_ids.total():
+        lines.append(f"Taken for edits, under ids that many different reviews have: {count:,}.")
+    if count := figures.beyond_scale.total():
+        lines.append(f"Ratings beyond the scale: {count:,}.")
     if count := figures.without_text.total():
         lines.append(f"Left out for having no text: {count:,}.")
     if count := figures.corrections.total():
@@ -113,7 +118,7 @@ def as_text(snapshot: Snapshot) -> str:
 def _result(figures: Figures, model: str, source: str, matrix: ConfusionMatrix) -> str:
     heading = f"{printable(model)}, against {_AGAINST[source]}"
     if withheld := figures.why_no_accuracy(model, source, matrix):
-        return f"{heading}\n\nNo accuracy is given for these {matrix.total:,} reviews. {REASONS[withheld]}"
+        return f"{heading}\n\nNo accuracy is given. {REASONS[withheld]}"
     coverage = ("Coverage", percent(_coverage(figures, model, source)), "of the window's reviews")
     return f"{heading}\n\n{format_matrix(matrix, [coverage])}"
 

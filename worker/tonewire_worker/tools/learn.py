@@ -1,6 +1,7 @@
 """Gathers examples for `tonewire learn` from the labelled and feedback topics, and reports on the result."""
 
 import heapq
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from tonewire.evaluation.confusion import ConfusionMatrix, percent
 from tonewire.labels import SENTIMENTS, match_label
-from tonewire_worker.accuracy.soundness import AUDIT, FEEDBACK, MOST_BEYOND_SCALE, RATING
+from tonewire_worker.accuracy.soundness import AUDIT, FEEDBACK, MOST_BEYOND_SCALE, RATING, why_no_accuracy
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.feedback import Feedback, FeedbackReader, RatingBeyondScale, human_label
@@ -33,6 +34,8 @@ class Example(NamedTuple):
     text: str
     label: str
     source: str
+    time: int = 0
+    is_rated: bool = False
 
 
 @dataclass
@@ -49,6 +52,15 @@ class Examples:
 
     def places(self, source: str) -> list[int]:
         return [place for place, example in enumerate(self.chosen) if example.source == source]
+
+    def rated_places(self) -> list[int]:
+        """With those whose rating a person has outranked, or the corrected mistakes would be missing."""
+        since = min((self.chosen[place].time for place in self.places(RATING)), default=math.inf)
+        return [place for place, each in enumerate(self.chosen) if each.is_rated and each.time >= since]
+
+    def extra_corrections(self) -> set[int]:
+        """The places of the corrections, but for those that are among the rated reviews anyway."""
+        return {*self.places(CORRECTION)} - {*self.rated_places()}
 
 
 class _Newest(Generic[Key, Value]):
@@ -90,14 +102,15 @@ def gather(
         beyond_scale += sum(batch.beyond_scale)
         rows = zip(run.values, run.timestamps, batch.events, batch.texts, batch.rating_labels, strict=True)
         for value, timestamp, event, text, rating in rows:
+            label = rated_as.get(rating or "")
             if not event or not text:
                 examples.without_text += value is not None
             elif (identity := str(event["id"])) in said:
                 if identity in judged.held and judged.held[identity][1].text != text:
                     edited.add(identity)
-                judged.note(identity, (timestamp,), Example(text, *said[identity]))
-            elif label := rated_as.get(rating or ""):
-                rated.note((identity, text), (timestamp,), Example(text, label, RATING))
+                judged.note(identity, (timestamp,), Example(text, *said[identity], timestamp, bool(label)))
+            elif label:
+                rated.note((identity, text), (timestamp,), Example(text, label, RATING, timestamp, True))
             else:
                 unjudged.note(text, (timestamp,), text)
     for identity in edited:
@@ -154,16 +167,22 @@ def describe(examples: Examples, lesson: "Lesson", current: str) -> str:
             f"Not learned from, because {current} does not read their language: {others.total():,}"
             f"{f' ({names})' if names else ''}. `tonewire train` makes a model for another language."
         )
-    rows = []
-    for source, found in places.items():
-        if source != CORRECTION and not (source == FEEDBACK and lesson.is_one_sided):
-            rows.append([_PLURALS[source], f"{len(found):,}", *map(_accuracy, lesson.matrices(found))])
+    samples = {"audits": places.get(AUDIT), "rated reviews": examples.rated_places()}
+    before, _ = lesson.matrices(examples.places(FEEDBACK))
+    is_one_sided = FEEDBACK in places and (lesson.is_one_sided or why_no_accuracy(FEEDBACK, before))
+    if not is_one_sided:
+        samples["feedback"] = places.get(FEEDBACK)
+    rows = [
+        [name, f"{len(found):,}", *map(_accuracy, lesson.matrices(found))]
+        for name, found in samples.items()
+        if found
+    ]
     if rows:
         lines += ["", *table([["accuracy on", "reviews", current, "the candidate"], *rows]), ""]
-    if CORRECTION in places or (FEEDBACK in places and lesson.is_one_sided):
+    if CORRECTION in places or is_one_sided:
         lines.append("Corrections and one-sided feedback are no fair sample, so they give no accuracy.")
     lines.append(
-        f"Of the examples, each unseen, the candidate fixes {lesson.fixed:,} and breaks {lesson.broken:,} "
+        f"On examples held out from it, the candidate fixes {lesson.fixed:,} and breaks {lesson.broken:,} "
         f"(p = {lesson.p_value:.2g})."
     )
     if lesson.assumed:
@@ -171,10 +190,10 @@ def describe(examples: Examples, lesson: "Lesson", current: str) -> str:
             f"For balance, it also learns {lesson.assumed:,} unchecked reviews as they are now labelled, "
             f"and changes its answer on {lesson.assumed_changed:,} of those."
         )
-    before, after = lesson.brier_scores
+    old, new = lesson.brier_scores
     lines.append(
         f"The Brier score{' of both together' if lesson.assumed else ''}, where lower is better, goes from "
-        f"{before:.3f} to {after:.3f} (p = {lesson.brier_p_value:.2g})."
+        f"{old:.3f} to {new:.3f} (p = {lesson.brier_p_value:.2g})."
     )
     return "\n".join(lines)
 
