@@ -64,7 +64,6 @@ $(PEERS)/.installed: bench/peers/requirements.txt
 bench: $(INSTALLED) $(PEERS)/.installed
 	$(BIN)/python -m bench.stream $(REVIEWS) --peer-python $(PEERS)/bin/python --chart build/throughput.svg $(ARGS)
 	$(BIN)/python bench/label_file.py $(firstword $(REVIEWS)) --peer-python $(PEERS)/bin/python
-	$(BIN)/python bench/label_file.py $(firstword $(REVIEWS)) --peer-python $(PEERS)/bin/python --format csv
 	test ! -d $(REVIEW_DATA) || PYTHONPATH=$(PEERS)/alone $(BIN)/python bench/predict_speed.py
 
 model: $(INSTALLED)
