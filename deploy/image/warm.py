@@ -2,7 +2,7 @@
 
 import tonewire
 from tonewire_worker.accuracy.partition import warm_up_ledger
-from tonewire_worker.app.warm import warm_up
+from tonewire_worker.app.startup import warm_up
 
 warm_up(tonewire.load(), tonewire.read_aspects("example"))
 warm_up_ledger()

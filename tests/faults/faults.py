@@ -160,7 +160,11 @@ def topic_config(topics, topic, name, value):
         alter(AlterConfigOpType.DELETE)
 
 
+def refusing_writes(rig):
+    """The output refuses any record that is older than its arrival, while the other topics take theirs."""
+    return topic_config(rig.topics, rig.output, "message.timestamp.before.max.ms", "0")
+
+
 def refuse_writes(rig):
-    """A compacted topic refuses a record with no key, so only some of a transaction's records fail."""
-    with topic_config(rig.topics, rig.output, "cleanup.policy", "compact"):
+    with refusing_writes(rig):
         _last(2)

@@ -95,7 +95,7 @@ def test_changing_topics_and_an_input_written_in_transactions(kafka, client):
     with Rig(kafka, seed=4, partitions=2, transactional=True) as rig:
         replica = rig.add_replica(client).wait_ready()
         faults.add_a_partition(rig)
-        with faults.topic_config(rig.topics, rig.output, "cleanup.policy", "compact"):
+        with faults.refusing_writes(rig):
             wait_until(lambda: replica.metric("tonewire_aborted_transactions_total"), "a refused write")
         flowing(rig)
         assert f"writing to {rig.output}" in replica.log

@@ -83,7 +83,7 @@ def test_both_clients_put_a_key_where_java_does(deployment, topics, client):
     }
 
 
-def test_an_aged_out_offset_and_a_deleted_output(deployment, topics, client):
+def test_an_aged_out_offset_is_reported(deployment, topics, client):
     name = deployment["input_topic"]
     output = f"{name}.labelled"
 
@@ -101,11 +101,6 @@ def test_an_aged_out_offset_and_a_deleted_output(deployment, topics, client):
         assert replica.metric("tonewire_expired_records_total", stream="reviews") == 50
         assert "deleted offsets 10 to 59" in replica.log
 
-        topics.admin.delete_topics([output])[output].result(30)
-        write(range(100, 120))
-        wait_until(lambda: replica.metric("tonewire_reviews_total") == 60, "the rest to be labelled", 90)
-        assert [event["id"] for event in topics.events(output, 20)] == list(range(100, 120))
-
 
 def test_a_backfill_waits_behind_an_open_transaction(deployment, topics, client):
     name = deployment["input_topic"]
@@ -122,44 +117,46 @@ def test_a_backfill_waits_behind_an_open_transaction(deployment, topics, client)
     assert len(topics.read(f"{name}.labelled", 2)) == 2
 
 
-def test_a_broken_schema_stops_the_worker_and_redrive_recovers_its_dead_letters(deployment, topics):
+def test_junk_costs_only_itself_and_redrive_recovers_what_was_misread(deployment, topics, client):
     name = deployment["input_topic"]
-    output, dead = f"{name}.labelled", f"{name}.dead"
+    output, dead, feedback = f"{name}.labelled", f"{name}.dead", topics.create(unique("feedback"), 1)
+    deployment |= {"client": client, "feedback_topic": feedback}
 
     def write(events):
         topics.write(name, [(b"k", event, [("trace", b"t")]) for event in events])
 
-    renamed = [{"id": number, "content": "Terrible, it crashed."} for number in range(3_300)]
-    write([*renamed[:300], b"never readable", *[GOOD] * 50])
+    renamed = [{"id": number, "content": "Terrible, it crashed."} for number in range(3_000)]
+    write([*renamed[:1_500], GOOD, b"never readable", *renamed[1_500:1_600]])
+    topics.write(feedback, [b"junk"] * 1_500)
     with Replica(**deployment) as replica:
-        topics.read(dead, 301)
         replica.wait_ready()
-        producer = topics.producer(transactional_id=unique("at-once"))
-        producer.init_transactions(30)
-        producer.begin_transaction()
-        for event in [GOOD] * 5 + renamed[300:]:
-            producer.produce(name, json.dumps(event), b"k")
-        producer.commit_transaction(30)
-        wait_until(lambda: replica.metric("tonewire_halted", stream="reviews"), "the worker to stop reading")
-        wait_until(lambda: "unreadable" in replica.get("/readyz")[1], "readiness to say why")
-        assert (replica.get("/readyz")[0], replica.get("/healthz")[0]) == (503, 200)
-        assert "--max-bad-records" in replica.log
+        write([*renamed[1_600:], GOOD])
+        wait_until(lambda: replica.metric("tonewire_dead_letters_total") == 4_501, "every dead letter")
+        wait_until(lambda: [s.value for s in replica.samples("tonewire_lag_records")] == [0] * 4, "no lag")
+        assert (len(topics.read(output)), replica.get("/readyz")[0]) == (2, 200)
         assert replica.stop() == 0
-    assert len(topics.read(output)) == 55
-    drained = len(topics.read(dead)) - 1
-    assert drained < 1_300
 
     corrected = deployment | {"text_field": "content"}
     dry = run_tonewire("redrive", **corrected, dry_run=True)
-    assert f"{drained:,} would be labelled" in dry.stdout and len(topics.read(output)) == 55
-    for expected in (drained, 0):
+    assert "3,000 would be labelled" in dry.stdout and len(topics.read(output)) == 2
+    for expected in (3_000, 0):
         done = run_tonewire("redrive", **corrected)
-        assert f"{expected:,} labelled" in done.stdout and "1 still unreadable" in done.stdout, done.stderr
-    run_tonewire("run", **corrected, until_caught_up=True, metrics_port=0)
-    records = topics.read(output, 3_355)[55:]
-    assert [json.loads(record.value)["id"] for record in records] == list(range(3_300))
-    assert (records[7].headers, json.loads(records[7].value)["source"]["offset"]) == ([("trace", b"t")], 7)
-    assert len(topics.read(name)) == 351 + 3_005
+        assert f"{expected:,} labelled" in done.stdout and "1,501 still unreadable" in done.stdout, (
+            done.stderr
+        )
+    records = topics.read(output, 3_002)[2:]
+    assert [json.loads(record.value)["id"] for record in records] == list(range(3_000))
+    assert (records[7].headers[0], json.loads(records[7].value)["source"]["offset"]) == (("trace", b"t"), 7)
+    assert len(topics.read(dead)) > len(topics.read(name)) == 3_003
+
+
+def test_settings_that_fit_nothing_fail_at_the_start_with_those_that_fit(deployment, topics, client):
+    name = deployment["input_topic"]
+    topics.write(name, [{"id": number, "content": "Terrible, it crashed twice."} for number in range(150)])
+    done = run_tonewire("run", **deployment, client=client, metrics_port=0)
+    assert done.returncode == 2
+    assert "no review in the 150 records" in done.stderr and "--text-field content" in done.stderr
+    assert (topics.partition_count(f"{name}.dead"), topics.committed(name)) == (0, {})
 
 
 def test_a_redrive_with_no_offsets_labels_nothing_twice(deployment, topics, client):
@@ -216,17 +213,27 @@ def test_a_batch_of_several_megabytes_for_one_partition_keeps_its_order(deployme
     assert [event["id"] for event in topics.events(f"{name}.labelled", 4_000)] == list(range(4_000))
 
 
-def test_a_header_name_that_is_not_utf8_is_dropped_or_named_as_the_cause(deployment, topics):
+def test_a_header_name_that_is_not_utf8_and_a_keyless_review_for_a_compacted_output(
+    deployment, topics, client
+):
     class Latin1(str):
         def encode(self, *_):
             return super().encode("latin-1")
 
     name = deployment["input_topic"]
-    with closing(KafkaProducer(bootstrap_servers=deployment["bootstrap_servers"])) as producer:
-        producer.send(name, json.dumps(GOOD).encode(), headers=[(Latin1("café"), b"1")]).get(30)
-    with Replica(**deployment, client="kafka-python") as stuck:
-        wait_until(lambda: "--client librdkafka" in stuck.log, "the advice")
-        assert stuck.stop() == 0
-    done = run_tonewire("run", **deployment, client="librdkafka", until_caught_up=True, metrics_port=0)
+    for suffix in (".labelled", ".dead"):
+        topics.create(name + suffix, 1, {"cleanup.policy": "compact"})
+    with closing(KafkaProducer(bootstrap_servers=deployment["bootstrap_servers"], linger_ms=500)) as producer:
+        for header in ("plain", Latin1("café"), "plain"):
+            producer.send(name, json.dumps(GOOD).encode(), headers=[(header, b"1")], partition=0)
+        producer.send(name, b"junk", partition=0)
+        producer.send(name, json.dumps(GOOD).encode(), b"k", partition=0)
+        producer.flush(30)
+    done = run_tonewire("run", **deployment, client=client, until_caught_up=True, metrics_port=0)
     assert done.returncode == 0, done.stderr
-    assert len(topics.events(f"{name}.labelled", 1)) == 1
+    records = topics.read(f"{name}.labelled", 4)
+    assert [json.loads(record.value)["source"]["offset"] for record in records] == [0, 1, 2, 4]
+    # Compaction keeps one record for each key.
+    assert len({record.key for record in records} - {None}) == 4 and records[-1].key == b"k"
+    assert records[0].headers[0] == records[2].headers[0] == ("plain", b"1")
+    assert [letter.value for letter in topics.read(f"{name}.dead", 1)] == [b"junk"]

@@ -105,7 +105,7 @@ def test_a_backfill_exits_and_a_second_one_repeats_nothing(deployment, topics, c
         done = run_tonewire("run", **deployment, client=client, until_caught_up=True, metrics_port=0)
         assert done.returncode == 0, done.stderr
         assert len(topics.read(f"{name}.labelled", count)) == count
-        assert "has no offsets" not in done.stderr
+        assert "already has labels" not in done.stderr
 
 
 def test_a_new_group_can_start_at_a_time_or_at_the_newest_record(deployment, topics):
@@ -128,10 +128,6 @@ def test_a_new_group_can_start_at_a_time_or_at_the_newest_record(deployment, top
     assert backfill(f"{name}-newest", "newest") == []
     topics.write(name, [PRAISE])
     assert backfill(f"{name}-newest", "newest") == ["r-1"]
-    forgotten = run_tonewire(
-        "run", **deployment, output_topic=f"{name}-time.out", until_caught_up=True, metrics_port=0
-    )
-    assert "has no offsets" in forgotten.stderr
 
 
 def test_a_missing_input_is_named_and_not_created(deployment, topics):

@@ -13,7 +13,7 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec
 from kafka import KafkaAdminClient, errors
 
 from tests.support.waiting import wait_until
@@ -35,6 +35,15 @@ class Topics:
         self.admin.create_topics([NewTopic(name, partitions, replicas, config=config or {})])[name].result(30)
         wait_until(lambda: self.partition_count(name) == partitions, f"the topic {name}")
         return name
+
+    def delete(self, name):
+        self.admin.delete_topics([name])[name].result(30)
+        wait_until(lambda: name not in self.admin.list_topics(timeout=10).topics, f"{name} to be gone")
+
+    def settings(self, name):
+        resource = ConfigResource("topic", name)
+        found = self.admin.describe_configs([resource])[resource].result(30)
+        return {key: entry.value for key, entry in found.items()}
 
     def partition_count(self, name):
         topic = self.admin.list_topics(timeout=10).topics.get(name)
@@ -110,6 +119,13 @@ class Topics:
         """By partition number, for a group that reads one topic."""
         offsets = self._about_groups(lambda admin: admin.list_group_offsets(group)[group])
         return {where.partition: at.offset for where, at in offsets.items()}
+
+    def delete_group(self, group):
+        """Waits for its members to leave or be evicted, and deletes it with its offsets."""
+        wait_until(
+            lambda: self._about_groups(lambda admin: admin.delete_groups([group]))[group] == "OK",
+            f"the group {group} to be empty",
+        )
 
     def members(self, group):
         return self._about_groups(lambda admin: admin.describe_groups([group])[group]["members"])

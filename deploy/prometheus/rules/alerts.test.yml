@@ -41,8 +41,6 @@ tests:
       - {series: 'tonewire_oldest_waiting_seconds{job="stuck",topic="t",partition="1"}', values: 0x15}
       # Nothing was ever fetched, so the age is unknown.
       - {series: 'tonewire_lag_records{job="silent",topic="t",partition="0"}', values: 5+5x15}
-      - {series: 'tonewire_halted{job="halted",stream="reviews",instance="a"}', values: 0 1x14}
-      - {series: 'tonewire_halted{job="busy",stream="reviews",instance="a"}', values: 0x15}
       - {series: 'tonewire_lag_records{job="busy",topic="t",partition="0"}', values: 40x15}
       - {series: 'tonewire_oldest_waiting_seconds{job="busy",topic="t",partition="0"}', values: 0.2x15}
       # Records that were all written in one moment, a day ago.
@@ -58,7 +56,6 @@ tests:
               summary: Records are waiting, and none of them is being committed.
               runbook: docs/runbook.md#tonewirestalled
           - {exp_labels: {job: silent, topic: t, partition: "0", severity: critical}, exp_annotations: *stalled}
-          - {exp_labels: {job: halted, stream: reviews, severity: critical}, exp_annotations: *stalled}
 
   - name: lag growing
     interval: 1m
@@ -82,6 +79,8 @@ tests:
   - name: dead letters surging
     interval: 1m
     input_series:
+      - {series: 'tonewire_dead_letters_total{job="burst",reason="malformed"}', values: 0x18 1000x11}
+      - {series: 'tonewire_reviews_total{job="burst",label="positive"}', values: 0+100000x30}
       - {series: 'tonewire_dead_letters_total{job="broken",reason="malformed"}', values: 0x10 0+100x19}
       - {series: 'tonewire_reviews_total{job="broken",label="positive"}', values: 0+100x10 1000x19}
       - {series: 'tonewire_dead_letters_total{job="large",reason="malformed"}', values: 0+100x30}
@@ -94,9 +93,18 @@ tests:
         eval_time: 25m
         exp_alerts:
           - exp_labels: {job: broken, severity: warning}
-            exp_annotations:
-              summary: More than one record is dead-lettered for every 20 reviews labelled.
+            exp_annotations: &surging
+              summary: Dead letters have jumped, or are more than one for every 20 reviews labelled.
               runbook: docs/runbook.md#tonewiredeadletterssurging
+          - {exp_labels: {job: burst, severity: warning}, exp_annotations: *surging}
+      - {alertname: TonewireNothingReadable, eval_time: 15m, exp_alerts: []}
+      - alertname: TonewireNothingReadable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: broken, severity: critical}
+            exp_annotations:
+              summary: For 10 minutes every record has been a dead letter, and no review has been labelled.
+              runbook: docs/runbook.md#tonewirenothingreadable
 
   # 312 steps are 26 hours.
   - name: accuracy down
@@ -128,9 +136,24 @@ tests:
         exp_alerts:
           - exp_labels: {job: worse, model: new, severity: warning}
             exp_annotations: &accuracy
-              summary: Rolling accuracy is below last week's by more than chance, or below one half.
+              summary: Rolling accuracy is below last week's by more than chance, or below one half. An abstention counts as wrong.
               runbook: docs/runbook.md#tonewireaccuracydown
           - {exp_labels: {job: never-good, model: m, severity: warning}, exp_annotations: *accuracy}
+
+  - name: accuracy withheld
+    interval: 5m
+    input_series:
+      - {series: 'job:tonewire_rolling_withheld:sum{job="ids",reason="shared_ids"}', values: 40x12}
+      - {series: 'job:tonewire_rolling_withheld:sum{job="desk",reason="only_corrections"}', values: 40x12}
+    alert_rule_test:
+      - {alertname: TonewireAccuracyWithheld, eval_time: 20m, exp_alerts: []}
+      - alertname: TonewireAccuracyWithheld
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: ids, reason: shared_ids, severity: warning}
+            exp_annotations:
+              summary: No accuracy is given, because the ids or the rating scale do not fit the settings.
+              runbook: docs/runbook.md#tonewireaccuracywithheld
 
   - name: feedback gone quiet
     interval: 30m

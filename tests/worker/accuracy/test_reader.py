@@ -22,9 +22,6 @@ class Ledger(Broker):
         super().__init__()
         self.replay_offsets, self.outcomes = {}, Counter()
 
-    def subscribe(self, *_, **__):
-        return super().subscribe()
-
     def group_offsets(self, group):
         return dict(self.replay_offsets)
 

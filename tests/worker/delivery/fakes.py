@@ -4,14 +4,15 @@ It proves nothing about Kafka. `tests/integration` does that, on a real broker.
 """
 
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
-from tonewire_worker.delivery.breaker import Breaker
 from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.relay import Relay
-from tonewire_worker.errors import Outage
-from tonewire_worker.events.dead_letter import Rejection
-from tonewire_worker.kafka.port import STARTING_TRANSACTIONS, Move, Polled
+from tonewire_worker.delivery.subscription import Subscription
+from tonewire_worker.errors import NoTransactions, Outage
+from tonewire_worker.kafka.admin import Commit, Topic
+from tonewire_worker.kafka.port import Move, Polled
 from tonewire_worker.kafka.records import Partition, PlainRecord
 from tonewire_worker.observe.metrics import Metrics
 
@@ -30,12 +31,12 @@ class Broker:
         log = self.logs[partition]
         log.append(PlainRecord(*partition, len(log), sum(map(len, self.logs.values())), None, value))
 
-    def _maybe_fail(self, point):
+    def _maybe_fail(self, point, kind=Outage):
         if point in self.failing:
             self.failing.remove(point)
-            raise Outage(point)
+            raise kind(point)
 
-    def subscribe(self):
+    def subscribe(self, *_, **__):
         self.joined += 1
         self._cursors, self._moves, self.silent = {}, [], set()
         self.rebalance(PARTITIONS)
@@ -67,25 +68,29 @@ class Broker:
         self._maybe_fail("committed")
         return {p: self.offsets_of_group[p] for p in partitions if p in self.offsets_of_group}
 
-    def group_offsets(self, group):
-        self._maybe_fail("group_offsets")
-        return dict(self.offsets_of_group)
+    def group_commits(self, group):
+        self._maybe_fail("group_commits")
+        return {partition: Commit(offset, "") for partition, offset in self.offsets_of_group.items()}
+
+    def topic(self, name):
+        self._maybe_fail("topic")
+        return Topic(name, len(PARTITIONS), None)
 
     def offsets(self, partitions, at):
         return {partition: 0 if at == "oldest" else len(self.logs[partition]) for partition in partitions}
 
     def producer(self, transactional_id, limits):
-        self._maybe_fail(STARTING_TRANSACTIONS)
+        self._maybe_fail("producer", NoTransactions)
         return self
 
     def begin(self):
         self._sent, self._offsets = [], {}
 
     def send(self, outgoing):
-        self._sent += outgoing["out"]
+        self._sent += outgoing.get("out", ())
         self._maybe_fail("send")
 
-    def add_offsets(self, offsets, membership):
+    def add_offsets(self, offsets, membership, notes):
         self._offsets = offsets
         self._maybe_fail("add_offsets")
 
@@ -100,27 +105,24 @@ class Broker:
 
 
 @dataclass
-class Copied:
-    outgoing: dict
-    rejections: list
-
-
-@dataclass
 class Copier:
     counted: list = field(default_factory=list)
 
     def process(self, records):
-        return Copied(
-            {"out": list(records)}, [Rejection(r, "malformed", "") for r in records if r.value == b"bad"]
-        )
+        return SimpleNamespace(outgoing={"out": list(records)})
 
     def count(self, result):
         self.counted += result.outgoing["out"]
 
 
-def make_relay(broker, max_bad_records=0):
-    metrics, handler = Metrics().stream("reviews"), Copier()
-    intake = Intake(broker.subscribe, "group", broker, metrics, clock=lambda: broker.now)
-    courier = Courier(broker, "group", "exactly-once", lambda: [1 << 20])
+def make_courier(broker):
+    destinations = SimpleNamespace(prepare=lambda: [1 << 20], with_keys=lambda outgoing: outgoing)
+    return Courier(broker, "group", "exactly-once", destinations)
+
+
+def make_relay(broker, handler=None, limit=None):
+    metrics, courier = Metrics().stream("reviews"), make_courier(broker)
+    subscription = Subscription(broker, broker, "group", ["in"], clock=lambda: broker.now)
+    intake = Intake(subscription, metrics, limit, clock=lambda: broker.now)
     courier.connect()
-    return Relay(intake, handler, courier, Breaker(max_bad_records), metrics), handler
+    return Relay(intake, handler or Copier(), courier, metrics)

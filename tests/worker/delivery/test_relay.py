@@ -1,29 +1,36 @@
+import json
+from collections import Counter, defaultdict
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.worker.delivery.fakes import PARTITIONS, Broker, make_relay
-from tonewire_worker.delivery.courier import Courier
-from tonewire_worker.delivery.intake import MAX_BATCH_BYTES, WEDGED_SECONDS
-from tonewire_worker.delivery.lag import LagWatcher
-from tonewire_worker.errors import Denied, Halt, Outage
-from tonewire_worker.kafka.port import STARTING_TRANSACTIONS
+import tonewire
+from tests.worker.delivery.fakes import PARTITIONS, Broker, make_courier, make_relay
+from tonewire_worker.app import startup
+from tonewire_worker.config.events import EventSettings
+from tonewire_worker.delivery.buffer import MAX_BATCH_BYTES, MAX_BATCH_RECORDS, BatchLimit
+from tonewire_worker.delivery.lag import WEDGED_SECONDS, LagWatcher, Progress
+from tonewire_worker.errors import Denied, Outage
+from tonewire_worker.events.review import ReviewReader
+from tonewire_worker.observe.metrics import Metrics
+from tonewire_worker.streams.reviews import Labeller, ReviewHandler
 
 FIRST, SECOND, THIRD = PARTITIONS
-POINTS = [
-    "poll",
-    "committed",
-    "group_offsets",
-    STARTING_TRANSACTIONS,
-    "send",
-    "add_offsets",
-    "before commit",
-    "after commit",
+POINTS = ["poll", "committed", "group_commits", "topic", "producer", "send", "add_offsets"]
+POINTS += ["before commit", "after commit"]
+# A good review, three doubtful ones, junk and a tombstone.
+VALUES = [
+    b'{"id": 1, "text": "Excellent service, I love it.", "rating": 5}',
+    b'{"text": "Terrible, it crashed."}',
+    b'{"id": 3, "text": "Fine.", "rating": "lots"}',
+    b'{"id": 4, "rating": 2}',
+    b"{",
+    None,
 ]
 EVENTS = st.one_of(
-    st.tuples(st.just("append"), st.tuples(st.sampled_from(PARTITIONS), st.integers(1, 300))),
+    st.tuples(st.just("append"), st.tuples(st.sampled_from(PARTITIONS), st.integers(1, 150))),
     st.tuples(st.just("fail"), st.sampled_from(POINTS)),
     st.tuples(st.just("own"), st.sets(st.sampled_from(PARTITIONS))),
     st.tuples(st.just("stable"), st.booleans()),
@@ -38,17 +45,35 @@ def filled(values_by_partition):
     return broker
 
 
-@given(st.lists(st.lists(EVENTS, max_size=4), max_size=25))
-def test_every_record_is_delivered_and_counted_once_whatever_fails(script):
-    broker = Broker()
-    relay, handler = make_relay(broker)
+def real_handler():
+    """The worker's own handler, and a function that gives everything that it has counted."""
+    model, metrics = tonewire.load(), Metrics()
+    labeller = Labeller(
+        ReviewReader(EventSettings()), model.predict, "out", "dead", defaultdict(lambda: 9999)
+    )
+
+    def counts():
+        samples = (sample for family in metrics.registry.collect() for sample in family.samples)
+        counters = (
+            s for s in samples if s.name.startswith("tonewire") and s.name.endswith(("_total", "_count"))
+        )
+        return {(s.name, *s.labels.values()): s.value for s in counters}
+
+    return ReviewHandler(labeller, model, metrics), counts
+
+
+@settings(max_examples=60)
+@given(st.lists(st.lists(EVENTS, max_size=4), max_size=25), st.sampled_from([100, MAX_BATCH_RECORDS]))
+def test_every_record_is_delivered_and_counted_once_whatever_fails(script, most_records):
+    broker, (handler, counts) = Broker(), real_handler()
+    relay = make_relay(broker, handler, BatchLimit(most_records))
     relay.step()
-    calm = [[("stable", True), ("own", PARTITIONS)]] * 25
-    for events in script + calm:
+    calm = [[("stable", True), ("own", PARTITIONS)]] * 60
+    for broker.now, events in enumerate(script + calm):
         for kind, detail in events:
             if kind == "append":
-                for _ in range(detail[1]):
-                    broker.append(detail[0], b"x")
+                for number in range(detail[1]):
+                    broker.append(detail[0], VALUES[number % len(VALUES)])
             elif kind == "fail":
                 broker.failing.add(detail)
             elif kind == "own":
@@ -57,14 +82,21 @@ def test_every_record_is_delivered_and_counted_once_whatever_fails(script):
                 broker.is_stable = detail
         with suppress(Outage):
             relay.step()
-    for partition, log in broker.logs.items():
-        assert [record for record in broker.output if record.partition == partition.partition] == log
-    assert handler.counted == broker.output
+
+    once, expected_counts = real_handler()
+    result = once.process([record for log in broker.logs.values() for record in log])
+    once.count(result)
+
+    def by_partition(sends):
+        return sorted((value for _, value, *_ in sends), key=lambda v: json.loads(v)["source"]["partition"])
+
+    assert by_partition(broker.output) == by_partition(result.outgoing.get("out", ()))
+    assert counts() == expected_counts()
 
 
 def test_nothing_is_committed_without_a_place_in_the_group():
     broker = filled({FIRST: [b"x"]})
-    relay, _ = make_relay(broker)
+    relay = make_relay(broker)
     broker.is_stable = False
     assert relay.step() == "joining its group"
     assert not broker.output
@@ -75,7 +107,7 @@ def test_nothing_is_committed_without_a_place_in_the_group():
 
 def test_a_batch_of_large_records_is_bounded_and_the_rest_follows():
     broker = filled({FIRST: [b"x"] * 200 + [b"x" * (1 << 20)] * 100})
-    relay, _ = make_relay(broker)
+    relay = make_relay(broker)
     while len(broker.output) < 300:
         before = len(broker.output)
         relay.step()
@@ -85,7 +117,7 @@ def test_a_batch_of_large_records_is_bounded_and_the_rest_follows():
 
 def test_a_consumer_that_stays_in_a_rebalance_is_replaced():
     broker = Broker()
-    relay, _ = make_relay(broker)
+    relay = make_relay(broker)
     broker.is_stable = False
     for broker.now, joined in [
         (0, 1),
@@ -99,11 +131,11 @@ def test_a_consumer_that_stays_in_a_rebalance_is_replaced():
 
 def test_a_partition_that_goes_silent_shows_as_lag_and_recovers():
     broker = filled({FIRST: [b"x"] * 3})
-    relay, _ = make_relay(broker)
-    watcher = LagWatcher(broker, [relay.intake], ["in"], clock=lambda: broker.now)
+    relay = make_relay(broker)
+    watcher = relay.intake.watcher
 
     def lags():
-        return [sample.value for sample in next(watcher.collect()).samples]
+        return [lag for _, lag, _ in watcher.lags()]
 
     relay.step()
     broker.silent.add(SECOND)
@@ -119,59 +151,45 @@ def test_a_partition_that_goes_silent_shows_as_lag_and_recovers():
     assert lags() == [0]
 
 
-def test_a_broken_schema_halts_after_the_readable_records_and_commits_none_of_the_rest():
-    broker = filled({FIRST: [b"x"] * 200 + [b"bad"] * 600, SECOND: [b"bad"] * 600})
-    relay, _ = make_relay(broker, max_bad_records=1_000)
-    with pytest.raises(Halt, match="unreadable"):
+def test_a_batch_keeps_to_a_limit_that_is_smaller_than_one_poll():
+    broker = filled({FIRST: [b"x"] * 7 + [b"x" * 60] * 3 + [b"x" * 500], SECOND: [b"x"]})
+    relay, sizes = make_relay(broker, limit=BatchLimit(3, size=100)), []
+    while (before := len(broker.output)) < 12:
         relay.step()
-    assert broker.output == broker.logs[FIRST][:200]
-    assert broker.offsets_of_group == {FIRST: 200, SECOND: 0}
+        sizes.append(len(broker.output) - before)
+    assert sizes == [3, 3, 2, 1, 1, 1, 1]
+    assert broker.output == broker.logs[FIRST] + broker.logs[SECOND]
 
 
-@pytest.mark.parametrize(
-    "values",
-    [
-        [b"bad"] * 900,
-        ([b"bad"] * 900 + [b"x"] * 100) * 3,
-        [b"bad"] * 4_000 + [b"x"] * 500,
-        [b"bad", b"x"] * 4_000,
-    ],
-    ids=["a burst", "several bursts", "mended since", "half bad"],
-)
-def test_bad_records_short_of_a_broken_schema_do_not_halt(values):
-    broker = filled({FIRST: values})
-    relay, _ = make_relay(broker, max_bad_records=1_000)
-    for _ in range(3):
-        relay.step()
-    assert len(broker.output) == len(values)
+@pytest.mark.parametrize(("short", "long"), [(0.1, 1.0), (0.005, 0.3), (3.0, 9.0), (5e-6, 1e-4)])
+def test_a_models_first_batch_is_sized_by_timing_it(short, long, monkeypatch):
+    clock = Counter()
 
+    def predict(texts):
+        clock["calls"] += 1
+        # The machine stalls once, which says nothing about the model.
+        clock["now"] += sum(short if len(text) < 1_000 else long for text in texts) + (clock["calls"] == 2)
 
-def test_a_slow_stream_of_bad_records_halts_too_and_a_retry_does_not_count():
-    broker = Broker()
-    relay, _ = make_relay(broker, max_bad_records=10)
-    with pytest.raises(Halt):
-        for _ in range(20):
-            broker.append(FIRST, b"bad")
-            broker.failing.add("send")
-            with suppress(Outage):
-                relay.step()
-            relay.step()
-    assert len(broker.output) == 9
+    monkeypatch.setattr(startup.time, "perf_counter", lambda: clock["now"])
+    limit = startup.measure_batch_limit(predict)
+    assert limit.records == pytest.approx(min(max(1, 1 / short), MAX_BATCH_RECORDS), abs=1)
+    assert limit.size / 5_000 * long <= 4
 
 
 def test_a_broker_that_refuses_transactions_is_answered_with_the_flag():
     broker = Broker()
-    broker.failing.add(STARTING_TRANSACTIONS)
+    broker.failing.add("producer")
     with pytest.raises(Denied, match="--delivery at-least-once"):
-        Courier(broker, "group", "exactly-once", lambda: [1]).connect()
+        make_courier(broker).connect()
 
 
 def test_a_partition_that_waits_its_turn_behind_a_backlog_is_not_taken_for_silent():
     broker = filled({FIRST: [b"x"] * 10_000, SECOND: [b"x"]})
-    intake = make_relay(broker)[0].intake
-    intake.owned = frozenset(PARTITIONS)
-    watcher = LagWatcher(broker, [intake], ["in"], clock=lambda: broker.now)
+
+    def progress():
+        return Progress(frozenset(PARTITIONS), drained_at=broker.now, positions={FIRST: 10 * broker.now})
+
+    watcher = LagWatcher(broker, progress, lambda: broker.now)
     for broker.now in range(0, 100, 2):
-        intake.positions[FIRST], intake.drained_at = 10 * broker.now, broker.now
         watcher.step()
-    assert intake.restart_because is None
+        assert watcher.silence is None

@@ -1,8 +1,9 @@
 import threading
 
 from tests.support.waiting import wait_until
+from tonewire.errors import TonewireError
 from tonewire_worker.app.loops import Loop, Loops
-from tonewire_worker.errors import Halt, Outage
+from tonewire_worker.errors import Outage
 from tonewire_worker.observe.health import STUCK_SECONDS, Health
 
 
@@ -42,7 +43,7 @@ def test_an_outage_fails_only_readiness_and_a_blip_fails_neither():
 
 
 def run_until(errors, done):
-    clock, health, _ = started()
+    _, health, _ = started()
     stop, closed = threading.Event(), threading.Event()
     loops = Loops(health, stop)
 
@@ -52,7 +53,6 @@ def run_until(errors, done):
     loops.start(Loop("reviews", step, closed.set))
     wait_until(closed.is_set, "the loop to close")
     assert not errors and done(loops, stop.is_set())
-    return clock, health
 
 
 def test_an_outage_is_retried_and_a_bug_stops_the_process():
@@ -61,9 +61,15 @@ def test_an_outage_is_retried_and_a_bug_stops_the_process():
     )
 
 
-def test_a_halted_loop_stays_alive_and_says_why():
-    clock, health = run_until(
-        [Halt("unreadable")], lambda loops, stopping: not loops.crashed and not stopping
-    )
-    clock.now += 3600
-    assert (health.why_dead(), health.why_not_ready()) == ([], ["reviews: unreadable"])
+def test_a_setting_that_proves_wrong_stops_the_process_and_is_no_bug():
+    wrong = TonewireError("another deployment")
+    run_until([wrong], lambda loops, stopping: loops.refusal is wrong and stopping and not loops.crashed)
+
+
+def test_a_loop_that_does_not_label_never_makes_a_replica_unready():
+    clock, health, reviews = started()
+    feedback = health.pulse("feedback", decides_readiness=False)
+    clock.now += 60
+    reviews.beat()
+    feedback.beat("there is no topic feedback")
+    assert health.why_not_ready() == []

@@ -1,43 +1,48 @@
-"""Builds the parts of a deployment from its settings. `run` and `redrive` put them together."""
+"""Builds the parts of a deployment from its settings. `run`, `redrive` and `relabel` put them together."""
 
 import logging
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 from tonewire.aspects import Aspects
-from tonewire.model import Model, load
+from tonewire.model import Model
 from tonewire_worker.accuracy.writer import ReviewEntries
+from tonewire_worker.app.startup import measure_batch_limit, warm_up
 from tonewire_worker.config.deployment import StreamSettings
-from tonewire_worker.delivery.bounded import BoundedConsumer
-from tonewire_worker.delivery.breaker import Breaker
+from tonewire_worker.delivery.buffer import BatchLimit
 from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.ledger_topic import LedgerDestinations, LedgerPlan, plan_ledger, prepare_ledger
 from tonewire_worker.delivery.relay import Handler, Relay, Result
+from tonewire_worker.delivery.start import OUTPUT
+from tonewire_worker.delivery.subscription import Subscription
 from tonewire_worker.delivery.topics import (
     Destinations,
     TopicPlan,
     plan_dead_letters,
     plan_output,
-    require_input,
 )
 from tonewire_worker.errors import Denied
 from tonewire_worker.events.review import ReviewReader
 from tonewire_worker.kafka.admin import Admin, Topic
-from tonewire_worker.kafka.port import Client, Consumer
-from tonewire_worker.kafka.records import Offsets
+from tonewire_worker.kafka.port import Client
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.streams.feedback import FeedbackHandler
-from tonewire_worker.streams.labeller import Labeller
-from tonewire_worker.streams.reviews import ReviewHandler
+from tonewire_worker.streams.reviews import Labeller, ReviewHandler
 from tonewire_worker.streams.shadow import Shadow
 
 log = logging.getLogger(__name__)
 
+# The shared settings are stored beside every offset, where Kafka allows 4 KB.
+_LONGEST_LABELS = 100
+
 
 @dataclass
 class Deployment:
+    """The topics, handlers and relays that one set of settings describes."""
+
     settings: StreamSettings
     model: Model
     client: Client
@@ -46,7 +51,7 @@ class Deployment:
 
     @cached_property
     def inputs(self) -> list[Topic]:
-        return [require_input(self.admin, name) for name in dict.fromkeys(self.settings.input_topic)]
+        return [self.admin.readable_topic(name) for name in dict.fromkeys(self.settings.input_topic)]
 
     @property
     def output_plan(self) -> TopicPlan:
@@ -78,7 +83,7 @@ class Deployment:
     @cached_property
     def shadow(self) -> Shadow | None:
         path = self.settings.shadow_model
-        return Shadow(load(path), self.model, self.metrics) if path else None
+        return Shadow(self.settings.load_model(path), self.model, self.metrics) if path else None
 
     def destinations(self, *plans: TopicPlan) -> Destinations:
         """These topics, the dead-letter topic, and the ledger if there is one."""
@@ -90,7 +95,7 @@ class Deployment:
         )
 
     def review_handler(self, destinations: Destinations) -> ReviewHandler:
-        """For `destinations(output_plan)`."""
+        """The handler that labels reviews. `destinations` must include the output."""
         shadow, entries = self.shadow, None
         if self.ledger:
             entries = ReviewEntries(self.settings, self.model, shadow.model if shadow else None)
@@ -98,7 +103,7 @@ class Deployment:
         return ReviewHandler(self.labeller(destinations), self.model, self.metrics, entries, shadow, aspects)
 
     def feedback_handler(self, destinations: Destinations) -> FeedbackHandler:
-        """For `destinations()`, where there is a ledger."""
+        """The handler that carries feedback to the ledger. Call it only where there is a ledger."""
         return FeedbackHandler(self.settings, self.model, destinations.max_record_bytes, self.metrics)
 
     def labeller(self, destinations: Destinations) -> Labeller:
@@ -111,26 +116,43 @@ class Deployment:
             destinations.max_record_bytes,
         )
 
+    @property
+    def shared_settings(self) -> dict[str, str]:
+        """What the replicas of one group must agree on, by the words in which a person is told of it."""
+        settings, labels = self.settings, ", ".join(sorted(self.model.labels))
+        if len(labels) > _LONGEST_LABELS:
+            labels = f"{labels[:_LONGEST_LABELS]}... ({zlib.crc32(labels.encode()):08x})"
+        return {
+            OUTPUT: settings.output,
+            "--dead-letter-topic": settings.dead_letters,
+            "--feedback-topic": settings.feedback_topic or "(none)",
+            "--ledger-topic": settings.ledger_name if settings.ledger else "(none)",
+            "the labels": labels,
+        }
+
+    def batch_limit(self) -> BatchLimit:
+        """Gets the models ready to label, and gives the size of batch that they manage in time."""
+        warm_up(self.model, self.aspects)
+
+        def predict(texts: Sequence[str]) -> None:
+            self.model.predict(texts, self.aspects)
+            if self.shadow:
+                self.shadow.model.predict(texts)
+
+        return measure_batch_limit(predict)
+
     def relay(
         self,
         stream: str,
-        group: str,
-        topics: Sequence[Topic],
+        subscription: Subscription,
         handler: Handler[Result],
         destinations: Destinations,
-        max_bad_records: int,
-        ends: Offsets | None = None,
+        limit: BatchLimit | None = None,
     ) -> Relay[Result]:
-        """Connected, so that whatever the cluster refuses is an error at the start."""
-        metrics, names = self.metrics.stream(stream), [topic.name for topic in topics]
-
-        def subscribe() -> Consumer:
-            consumer = self.client.subscribe(group, names, unhurried=stream == "feedback")
-            return consumer if ends is None else BoundedConsumer(consumer, ends)
-
+        """A relay whose producer is connected, so that what the cluster refuses is an error at the start."""
         if self.settings.delivery == "exactly-once":
             self.admin.require_fencing()
-        intake = Intake(subscribe, group, self.admin, metrics)
-        courier = Courier(self.client, group, self.settings.delivery, destinations.prepare)
+        courier = Courier(self.client, subscription.group, self.settings.delivery, destinations)
         courier.connect()
-        return Relay(intake, handler, courier, Breaker(max_bad_records), metrics)
+        metrics = self.metrics.stream(stream)
+        return Relay(Intake(subscription, metrics, limit), handler, courier, metrics)

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tonewire_worker.errors import Halt, Outage
+from tonewire.errors import TonewireError
+from tonewire_worker.errors import Outage
 from tonewire_worker.observe.health import Health, Pulse
 
 log = logging.getLogger(__name__)
@@ -18,23 +19,30 @@ SHUTDOWN_SECONDS = 20.0
 
 @dataclass(frozen=True)
 class Loop:
+    """One job that a replica does over and over, on a thread of its own."""
+
     name: str
     step: Callable[[], str | None]
     """Does a short piece of work. Returns why it can do none just now, if that is so."""
     close: Callable[[], None] = lambda: None
     pause: float = 0.0
     """Seconds between steps, for a step that does not wait by itself."""
+    decides_readiness: bool = False
+    """Whether the replica is unready while this loop cannot work. Only labelling is that important."""
 
 
 class Loops:
+    """The running loops. An outage is retried. Any other error in one of them stops them all."""
+
     def __init__(self, health: Health, stop: threading.Event) -> None:
         self._health, self._stop = health, stop
         self._threads: list[threading.Thread] = []
         self.crashed = False
-        self.halt: Halt | None = None
+        self.refusal: TonewireError | None = None
+        """A setting that turned out to be wrong only once the loops were running."""
 
     def start(self, loop: Loop) -> None:
-        pulse = self._health.pulse(loop.name)
+        pulse = self._health.pulse(loop.name, decides_readiness=loop.decides_readiness)
         thread = threading.Thread(target=self._run, args=(loop, pulse), name=loop.name, daemon=True)
         self._threads.append(thread)
         thread.start()
@@ -49,10 +57,9 @@ class Loops:
     def _run(self, loop: Loop, pulse: Pulse) -> None:
         try:
             self._turn(loop, pulse)
-        except Halt as halt:
-            self.halt = halt
-            pulse.halt(str(halt))
-            log.error("Stopped reading: %s", halt)
+        except TonewireError as refusal:
+            self.refusal = refusal
+            self._stop.set()
         except Exception:
             # A bug. Nothing of its batch is committed, so no good review is lost or taken for a bad one.
             self.crashed = True

@@ -19,7 +19,6 @@ class Settings(StreamSettings):
 
 
 def main(settings: Settings) -> int:
-    import tonewire
     from tonewire_worker.app.deployment import Deployment
     from tonewire_worker.kafka import make_client
     from tonewire_worker.kafka.admin import Admin
@@ -28,7 +27,7 @@ def main(settings: Settings) -> int:
     from tonewire_worker.tools.redrive.run import Redrive
 
     start_logging("text", "warning")
-    model = tonewire.load(settings.model)
+    model = settings.load_model()
     with Admin(settings) as admin:
         redrive = Redrive(Deployment(settings, model, make_client(settings), admin, Metrics()))
         totals, finished = (redrive.rehearse(), True) if settings.dry_run else redrive.run(stop_on_signals())

@@ -83,7 +83,7 @@ class StreamSettings(LedgerSettings, AspectSettings, ModelSettings, EventSetting
 
     @property
     def ledger_name(self) -> str:
-        # Two deployments may share their input or, by default, their group's name, but not both.
+        # Deployments on one input differ in their group.
         return self.ledger_topic or topic_name_from(f"{self.input_topic[0]}.{self.group}.ledger")
 
     @model_validator(mode="after")
@@ -108,13 +108,16 @@ class WorkerSettings(StreamSettings):
     section = Section.WORKER
 
     start_from: Annotated[Start, BeforeValidator(_parse_start), Flag("WHEN")] = "oldest"
-    """Where a new group starts: oldest, newest, or an ISO 8601 time (UTC unless it says otherwise)."""
+    """Where a new deployment starts: oldest, newest, or an ISO 8601 time (UTC unless it says otherwise)."""
 
     until_caught_up: bool = False
     """Exit once the group has dealt with everything that the topics held at the start."""
 
-    max_bad_records: Annotated[int, Field(ge=0), Flag("N")] = 1_000
-    """Stop reading once about this many records in a row are unreadable. 0 never stops."""
+    label_again: bool = False
+    """Let a new group label reviews that the output already has. Without it, the group goes on after them."""
+
+    max_bad_records: Annotated[int, Field(ge=0), Flag("N")] = 100
+    """Refuse to start if the input holds this many records and no readable review. 0 always starts."""
 
     metrics_host: Annotated[str, Flag("ADDRESS")] = "127.0.0.1"
     """The address for /metrics, /healthz and /readyz."""

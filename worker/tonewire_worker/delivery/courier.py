@@ -1,23 +1,22 @@
 """Writes a batch's records and commits its offsets. The whole order of the two is in `Courier.deliver`."""
 
 import uuid
-from collections.abc import Callable, Collection
 from typing import Literal
 
 from tonewire_worker.delivery.intake import Batch
-from tonewire_worker.errors import Denied, Outage
-from tonewire_worker.kafka.port import STARTING_TRANSACTIONS, Client, Consumer, Producer
+from tonewire_worker.delivery.topics import Destinations
+from tonewire_worker.errors import Denied, NoTransactions, Outage
+from tonewire_worker.kafka.port import Client, Consumer, Producer
 from tonewire_worker.kafka.records import Outgoing
 
 Delivery = Literal["exactly-once", "at-least-once"]
 
 
 class Courier:
-    def __init__(
-        self, client: Client, group: str, delivery: Delivery, prepare_topics: Callable[[], Collection[int]]
-    ) -> None:
-        """`prepare_topics` makes sure of the topics to be written, and gives their size limits."""
-        self._client, self._prepare_topics = client, prepare_topics
+    """Owns a relay's producer, and replaces it after any failure."""
+
+    def __init__(self, client: Client, group: str, delivery: Delivery, destinations: Destinations) -> None:
+        self._client, self._destinations = client, destinations
         # Each replica needs an id of its own. It is kept across producers, so a new one fences the last.
         self._id = f"{group}.{uuid.uuid4().hex[:12]}" if delivery == "exactly-once" else None
         self._producer: Producer | None = None
@@ -27,11 +26,11 @@ class Courier:
 
     def connect(self) -> Producer:
         if self._producer is None:
-            limits = self._prepare_topics()
+            limits = self._destinations.prepare()
             try:
                 self._producer = self._client.producer(self._id, limits)
-            except Outage as outage:
-                if self._id is None or self._has_worked or not str(outage).startswith(STARTING_TRANSACTIONS):
+            except NoTransactions as outage:
+                if self._id is None or self._has_worked:
                     raise
                 raise Denied(
                     f"the broker refuses transactions ({outage}). This login needs the right to write with "
@@ -43,15 +42,16 @@ class Courier:
 
     def deliver(self, outgoing: Outgoing, batch: Batch, consumer: Consumer) -> None:
         producer, self.in_doubt = self.connect(), False
+        outgoing = self._destinations.with_keys(outgoing)
         try:
             if self._id is None:
                 producer.send(outgoing)
                 self.in_doubt = True
-                consumer.commit(batch.offsets)
+                consumer.commit(batch.offsets, batch.notes)
             else:
                 producer.begin()
                 producer.send(outgoing)
-                producer.add_offsets(batch.offsets, batch.membership)
+                producer.add_offsets(batch.offsets, batch.membership, batch.notes)
                 self.in_doubt = True
                 producer.commit()
         except Outage:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tonewire.errors import TonewireError
 from tonewire_worker.config.accuracy import PARTITIONS
 from tonewire_worker.config.deployment import StreamSettings
-from tonewire_worker.delivery.topics import Destinations, TopicPlan, require_input
+from tonewire_worker.delivery.topics import Destinations, TopicPlan
 from tonewire_worker.errors import Denied, Outage
 from tonewire_worker.kafka.admin import Admin, Topic
 
@@ -52,7 +52,7 @@ def plan_ledger(settings: StreamSettings) -> LedgerPlan:
 def require_ledger(admin: Admin, plan: LedgerPlan) -> Topic:
     """The topic as it stands, if it can serve as the ledger. Changes nothing."""
     name = plan.topic.name
-    topic = require_input(admin, name)
+    topic = admin.readable_topic(name)
     fresh_start = (
         "Stop the workers and delete it, or name another with --ledger-topic. The figures then start afresh."
     )
@@ -61,7 +61,7 @@ def require_ledger(admin: Admin, plan: LedgerPlan) -> Topic:
             f"the ledger {name} has {topic.partition_count} partitions, and must have {PARTITIONS}, "
             f"because they decide where a review meets its feedback. {fresh_start}"
         )
-    if "compact" in admin.topic_config(name).get("cleanup.policy", ""):
+    if admin.is_compacted(name):
         raise TonewireError(f"the ledger {name} is compacted, which drops its records. {fresh_start}")
     return topic
 

@@ -4,26 +4,26 @@ import time
 from collections.abc import Sequence
 from typing import Generic, Protocol, TypeVar
 
-from tonewire_worker.delivery.breaker import Breaker
 from tonewire_worker.delivery.courier import Courier
 from tonewire_worker.delivery.intake import Batch, Intake
-from tonewire_worker.errors import Halt, Outage
-from tonewire_worker.events.dead_letter import Rejection
+from tonewire_worker.errors import Outage
 from tonewire_worker.kafka.records import Outgoing, Record
 from tonewire_worker.observe.metrics import StreamMetrics
 
 
 class Processed(Protocol):
+    """What a handler made of a batch."""
+
     @property
     def outgoing(self) -> Outgoing: ...
-    @property
-    def rejections(self) -> Sequence[Rejection]: ...
 
 
 Result = TypeVar("Result", bound=Processed)
 
 
 class Handler(Protocol[Result]):
+    """What one stream does with its records."""
+
     def process(self, records: Sequence[Record]) -> Result:
         """Has no effects: a batch is processed again after a failure."""
 
@@ -32,31 +32,27 @@ class Handler(Protocol[Result]):
 
 
 class Relay(Generic[Result]):
+    """Takes each batch of an intake through a handler to a courier, and counts it once, after its commit."""
+
     def __init__(
-        self,
-        intake: Intake,
-        handler: Handler[Result],
-        courier: Courier,
-        breaker: Breaker,
-        metrics: StreamMetrics,
+        self, intake: Intake, handler: Handler[Result], courier: Courier, metrics: StreamMetrics
     ) -> None:
-        self.intake, self._handler, self._courier = intake, handler, courier
-        self._breaker, self._metrics = breaker, metrics
+        self.intake, self._handler, self._courier, self._metrics = intake, handler, courier, metrics
         self._failed: tuple[Batch, Result] | None = None
 
     def step(self) -> str | None:
-        """Returns why no work can be done just now, if that is so."""
+        """Deals with one batch, if there is one. Returns what keeps it from its work, if anything does."""
         self.intake.poll()
         if self._failed:
             self._recover(*self._failed)
         if batch := self.intake.batch():
             started = time.monotonic()
             result = self._handler.process(batch.records)
-            if starts := self._breaker.trips_at(batch.records, _rejected(result)):
-                self._halt(batch.before(starts), result.rejections[-1])
+            seconds = time.monotonic() - started
             self._deliver(batch, result)
+            self.intake.limit.adapt(len(batch.records), seconds)
             self._metrics.batch_seconds.observe(time.monotonic() - started)
-        return None if self.intake.is_member else "joining its group"
+        return self.intake.subscription.problem if self.intake.is_member else "joining its group"
 
     def _deliver(self, batch: Batch, result: Result) -> None:
         try:
@@ -64,10 +60,10 @@ class Relay(Generic[Result]):
         except Outage:
             self._failed = batch, result
             self._metrics.aborts.inc()
-            self.intake.shrink()
+            self.intake.limit.shrink()
             raise
         self.intake.release(batch.offsets)
-        self._count(batch, result)
+        self._handler.count(result)
 
     def _recover(self, batch: Batch, result: Result) -> None:
         """Goes back to the committed offsets. The new producer ends the failed transaction for good."""
@@ -76,27 +72,9 @@ class Relay(Generic[Result]):
             committed = self.intake.consumer.committed(batch.offsets)
             self.intake.release(committed)
             if committed == batch.offsets:
-                self._count(batch, result)
+                self._handler.count(result)
         self._failed = None
-
-    def _count(self, batch: Batch, result: Result) -> None:
-        self._breaker.note(batch.records, _rejected(result))
-        self._handler.count(result)
-
-    def _halt(self, readable: Batch, last: Rejection) -> None:
-        self._deliver(readable, self._handler.process(readable.records))
-        self._metrics.halted.set(1)
-        raise Halt(
-            f"nearly every recent record of {last.record.topic} is unreadable "
-            f"({last.reason}: {last.detail}). They stay in the topic. `tonewire doctor` proposes settings "
-            "that fit them; restart with those, or with --max-bad-records 0 to "
-            "send them all to the dead-letter topic."
-        )
 
     def close(self) -> None:
         self._courier.close()
         self.intake.close()
-
-
-def _rejected(result: Processed) -> list[Record]:
-    return [rejection.record for rejection in result.rejections]

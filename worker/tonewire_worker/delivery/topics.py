@@ -1,5 +1,6 @@
-"""Checks the topics to be read, and creates those to be written."""
+"""Plans and creates the topics that a deployment writes to."""
 
+import hashlib
 import logging
 import shlex
 from collections.abc import Collection, Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from tonewire_worker.errors import Denied, TopicRefused
 from tonewire_worker.kafka.admin import Admin, Topic
+from tonewire_worker.kafka.records import Outgoing, Send
 
 log = logging.getLogger(__name__)
 
@@ -14,6 +16,7 @@ log = logging.getLogger(__name__)
 _ESSENTIAL = {"cleanup.policy", "message.timestamp.type"}
 # What a label or a dead letter's headers may add to a record that is already at its topic's limit.
 _HEADROOM_BYTES = 64 << 10
+_MADE_KEY_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -68,10 +71,6 @@ def _with_headroom(
     return TopicPlan(name, partition_count, config, {"max.message.bytes": str(largest)})
 
 
-def require_input(admin: Admin, name: str) -> Topic:
-    return admin.readable_topic(name)
-
-
 def allowed_plan(admin: Admin, plan: TopicPlan) -> tuple[TopicPlan, list[str]]:
     """The plan without the settings that the cluster refuses, and the broker's reason for each.
 
@@ -106,9 +105,11 @@ class Destinations:
     def __init__(self, admin: Admin, plans: Sequence[TopicPlan]) -> None:
         self._admin, self._plans = admin, plans
         self.max_record_bytes: dict[str, int] = {}
+        """How big a record handlers may make for each topic. It is updated in place."""
+        self._compacted: set[str] = set()
 
     def prepare(self) -> Collection[int]:
-        """Called at the start and after every failure, since a topic may have been deleted or changed."""
+        """Creates what is missing, and gives the size limits. It is called again after every failure."""
         refusals = {}
         for plan in self._plans:
             try:
@@ -123,8 +124,17 @@ class Destinations:
         return self.read_limits()
 
     def read_limits(self) -> Collection[int]:
-        self.max_record_bytes |= {plan.name: self._admin.max_record_bytes(plan.name) for plan in self._plans}
-        return self.max_record_bytes.values()
+        names = [plan.name for plan in self._plans]
+        limits = {name: self._admin.max_record_bytes(name) for name in names}
+        self._compacted = set(filter(self._admin.is_compacted, names))
+        for name, limit in limits.items():
+            self.max_record_bytes[name] = limit - (_MADE_KEY_BYTES if name in self._compacted else 0)
+        return limits.values()
+
+    def with_keys(self, outgoing: Outgoing) -> Outgoing:
+        """The same records, with a key for each that has none and is for a compacted topic."""
+        compacted = self._compacted & outgoing.keys()
+        return {**outgoing, **{name: list(map(_with_key, outgoing[name])) for name in compacted}}
 
     def _ensure(self, plan: TopicPlan) -> None:
         topic = self._admin.topic(plan.name)
@@ -136,3 +146,12 @@ class Destinations:
                 log.warning("The cluster refused %s.", reason, extra={"every_time": True})
         elif topic.rights is not None and "WRITE" not in topic.rights:
             raise Denied(f"this login may not write to the topic {plan.name}")
+
+
+def _with_key(send: Send) -> Send:
+    """The key is a hash of the record, which names its source, so compaction drops only a repeat of it."""
+    key, value, headers, partition = send
+    if key is None:
+        digest = hashlib.blake2b(repr(headers).encode() + (value or b""), digest_size=_MADE_KEY_BYTES // 2)
+        key = digest.hexdigest().encode()
+    return key, value, headers, partition

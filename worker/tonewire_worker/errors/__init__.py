@@ -34,8 +34,8 @@ class TopicRefused(Denied):
     """The cluster will not create a topic with these settings, though it may with others."""
 
 
-class Halt(Fault):
-    """Going on would do harm, and so would a restart. The loop stops, and the process stays up to say why."""
+class NoTransactions(Outage):
+    """A producer could not get its transactional id. The broker may lack transactions, or refuse them."""
 
 
 class Misconfigured(TonewireError, Outage):

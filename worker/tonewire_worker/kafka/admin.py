@@ -6,18 +6,17 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from kafka import errors
 from kafka.admin import ConfigResource
-from kafka.structs import OffsetAndMetadata, TopicPartition
+from kafka.structs import TopicPartition
 
 from tonewire.errors import TonewireError
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Denied, Outage, TopicRefused
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.kafka_python.config import outages
-from tonewire_worker.kafka.port import within
+from tonewire_worker.kafka.kafka_python.config import native, outages
 from tonewire_worker.kafka.probe import connect_admin, diagnose
 from tonewire_worker.kafka.records import Offsets, Partition
 
@@ -57,6 +56,22 @@ class Topic:
     @property
     def partitions(self) -> list[Partition]:
         return [Partition(self.name, number) for number in range(self.partition_count)]
+
+
+class Commit(NamedTuple):
+    """A group's offset for one partition, and the text that was stored beside it."""
+
+    offset: int
+    note: str
+
+
+Commits = dict[Partition, Commit]
+
+
+def _commits(found: Mapping[Any, Any]) -> Commits:
+    # confluent-kafka stores the terminator of its C string.
+    commits = {Partition(*p): Commit(at.offset, (at.metadata or "").rstrip("\0")) for p, at in found.items()}
+    return {partition: commit for partition, commit in commits.items() if commit.offset >= 0}
 
 
 def _rights(description: Mapping[str, Any]) -> frozenset[str] | None:
@@ -106,10 +121,7 @@ class Admin:
         client, self._client = self._client, None
         if client is not None:
             with suppress(Outage), outages("closing"):
-                within(port.CLOSE_SECONDS, "closing", client.close)
-
-    def _connect(self) -> Any:
-        return connect_admin(self.settings)
+                port.within(port.CLOSE_SECONDS, "closing", client.close)
 
     def ask(self, doing: str, call: Callable[[Any], Result]) -> Result:
         """Runs `call` on kafka-python's admin client. A stale client is replaced, for a second try."""
@@ -123,11 +135,11 @@ class Admin:
     def _ask_once(self, doing: str, call: Callable[[Any], Result]) -> Result:
         with self._lock:
             if self._client is None:
-                self._client = self._connect()
+                self._client = connect_admin(self.settings)
             client = self._client
         try:
             with outages(doing):
-                return within(port.CALL_SECONDS, doing, lambda: _patiently(call, client))
+                return port.within(port.CALL_SECONDS, doing, lambda: _patiently(call, client))
         except Denied:
             raise
         except Outage as outage:
@@ -180,6 +192,9 @@ class Admin:
         )
         return {key: entry["value"] for key, entry in found.get("topic", {}).get(name, {}).items()}
 
+    def is_compacted(self, name: str) -> bool:
+        return "compact" in self.topic_config(name).get("cleanup.policy", "")
+
     def max_record_bytes(self, name: str) -> int:
         limit = int(self.topic_config(name).get("max.message.bytes", _DEFAULT_MAX_RECORD_BYTES))
         return min(limit, self.settings.max_record_bytes)
@@ -215,6 +230,8 @@ class Admin:
 
         A time, in milliseconds, gives the first record from then on, or the end if there is none.
         """
+        if not partitions:
+            return {}
         spec = at if isinstance(at, int) else _OLDEST if at == "oldest" else _NEWEST
         isolation = "read_committed" if at == "stable" else "read_uncommitted"
         specs = {TopicPartition(*partition): spec for partition in partitions}
@@ -224,16 +241,30 @@ class Admin:
         return offsets | self.offsets(later, "end") if later and isinstance(at, int) else offsets
 
     def group_offsets(self, group: str) -> Offsets:
+        return {partition: commit.offset for partition, commit in self.group_commits(group).items()}
+
+    def group_commits(self, group: str) -> Commits:
         """Does not wait for open transactions, so it may be a batch behind."""
         found = self.ask(f"reading the offsets of the group {group}", lambda c: c.list_group_offsets(group))
-        return {Partition(*partition): at.offset for partition, at in found[group].items() if at.offset >= 0}
+        return _commits(found[group])
 
-    def set_group_offsets(self, group: str, offsets: Offsets) -> bool:
+    def all_commits(self, partitions: Collection[Partition]) -> dict[str, Commits]:
+        """The offsets for these partitions of every consumer group that this login may see."""
+        wanted = [TopicPartition(*partition) for partition in partitions]
+
+        def fetch(client: Any) -> Any:
+            names = [g["group_id"] for g in client.list_groups() if g["protocol_type"] in ("consumer", "")]
+            return client.list_group_offsets(dict.fromkeys(names, wanted)) if names else {}
+
+        return {group: _commits(found) for group, found in self.ask("listing groups", fetch).items()}
+
+    def set_group_offsets(self, group: str, offsets: Offsets, notes: port.Notes = None) -> bool:
         """False if the group has members, when Kafka leaves its offsets alone."""
 
         def alter(client: Any) -> bool:
-            native = {TopicPartition(*p): OffsetAndMetadata(offset) for p, offset in offsets.items()}
-            failures = set(client.alter_group_offsets(group, native).values()) - {errors.NoError}
+            failures = set(client.alter_group_offsets(group, native(offsets, notes)).values()) - {
+                errors.NoError
+            }
             for failure in failures - {errors.UnknownMemberIdError, errors.RebalanceInProgressError}:
                 raise failure
             return not failures
@@ -245,8 +276,10 @@ class Admin:
         self.group_offsets(group)
         return _rights(self._describe_group(group))
 
-    def has_members(self, group: str) -> bool:
-        return bool(self._describe_group(group)["members"])
+    def members(self, group: str) -> list[set[str]]:
+        """For each member of the group, the topics that it reads. Kafka names none during a rebalance."""
+        subscriptions = [member["member_metadata"] for member in self._describe_group(group)["members"]]
+        return [set(each["topics"]) if isinstance(each, dict) else set() for each in subscriptions]
 
     def _describe_group(self, group: str) -> dict[str, Any]:
         found = self.ask(f"describing the group {group}", lambda client: client.describe_groups([group]))

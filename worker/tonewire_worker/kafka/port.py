@@ -1,12 +1,12 @@
 """What the worker needs of a Kafka client. Every method raises `Outage` when Kafka fails it, and in time."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, wait
 from typing import NamedTuple, Protocol, TypeVar
 
 from tonewire_worker.errors import Outage
-from tonewire_worker.kafka.records import Header, Offsets, Outgoing, Partition, Record
+from tonewire_worker.kafka.records import Offsets, Outgoing, Partition, Record
 
 # A dead replica's partitions move on after the session time-out, and its open transaction holds back every
 # `read_committed` reader until the transaction time-out. Kafka's defaults would make that over a minute.
@@ -18,20 +18,25 @@ MAX_POLL_INTERVAL_MS = 60_000
 # How soon added partitions are noticed.
 METADATA_MAX_AGE_MS = 10_000
 FETCH_MAX_BYTES = 4 << 20
+FEWEST_POLLED, _POLL_BYTES = 8, 256 << 10
 # No call waits longer.
 CALL_SECONDS = 12.0
 CLOSE_SECONDS = 2.0
 
-# How an outage's message begins when the broker answered, but would not give the producer its id.
-STARTING_TRANSACTIONS = "starting transactions"
+Notes = Mapping[str, str] | None
+"""Text to store beside the offsets of each topic."""
 
 
 class Move(NamedTuple):
+    """Partitions that a rebalance gave to this member, or took from it."""
+
     gained: bool
     partitions: frozenset[Partition]
 
 
 class Polled(NamedTuple):
+    """What one poll brought."""
+
     moves: list[Move]
     """What rebalances did, in order, before the records were read."""
     runs: list[tuple[Partition, Sequence[Record]]]
@@ -53,7 +58,7 @@ class Consumer(Protocol):
     def committed(self, partitions: Collection[Partition]) -> Offsets:
         """The group's offsets, once every transaction that holds one of them has ended."""
 
-    def commit(self, offsets: Offsets) -> None:
+    def commit(self, offsets: Offsets, notes: Notes = None) -> None:
         """Commits outside a transaction."""
 
     def close(self) -> None:
@@ -68,7 +73,7 @@ class Producer(Protocol):
     def send(self, outgoing: Outgoing) -> None:
         """Returns once the brokers have acknowledged every record."""
 
-    def add_offsets(self, offsets: Offsets, membership: object) -> None: ...
+    def add_offsets(self, offsets: Offsets, membership: object, notes: Notes = None) -> None: ...
 
     def commit(self) -> None: ...
 
@@ -77,6 +82,8 @@ class Producer(Protocol):
 
 
 class Client(Protocol):
+    """Makes consumers and producers, on one of the two Kafka libraries."""
+
     def subscribe(
         self, group: str, topics: Sequence[str], *, replay: bool = False, unhurried: bool = False
     ) -> Consumer:
@@ -92,12 +99,16 @@ class Client(Protocol):
         """`max_record_bytes` are the limits of the topics that it will write to.
 
         Taking a transactional id fences the producer that had it, and ends that one's transaction.
+        Raises `NoTransactions` if the id cannot be had.
         """
 
 
-def without_nulls(headers: Sequence[Header]) -> list[tuple[str, bytes]]:
-    """kafka-python cannot write a null header value, so both clients write an empty one."""
-    return [(name, value or b"") for name, value in headers]
+def poll_size(records: int, size: int, *, most: int) -> int:
+    """How many records to ask for, after a poll that gave so many, with values of this size in all.
+
+    A poll is limited by count and not by size, and a fetch of compressed records can be huge once unpacked.
+    """
+    return min(max(FEWEST_POLLED, _POLL_BYTES * records // (size + 1)), most)
 
 
 Result = TypeVar("Result")

@@ -10,6 +10,8 @@ Header = tuple[str, bytes | None]
 
 
 class Partition(NamedTuple):
+    """One partition of one topic."""
+
     topic: str
     partition: int
 
@@ -21,7 +23,7 @@ Offsets = dict[Partition, int]
 
 
 class Record(Protocol):
-    """A protocol, which kafka-python's own records meet."""
+    """A record read from Kafka. kafka-python's own records meet this protocol."""
 
     @property
     def topic(self) -> str: ...
@@ -42,6 +44,8 @@ class Record(Protocol):
 
 
 class PlainRecord(NamedTuple):
+    """A `Record` that belongs to no client."""
+
     topic: str
     partition: int
     offset: int
@@ -53,7 +57,7 @@ class PlainRecord(NamedTuple):
 
 @dataclass(slots=True)
 class Records(Sequence[Record]):
-    """Held by column, so that an ordinary record needs no object, and no turn of a loop in Python."""
+    """Records held by column, so that a batch can be handled without a Python loop over its records."""
 
     sources: list[Partition]
     offsets: list[int]
@@ -64,7 +68,7 @@ class Records(Sequence[Record]):
 
     @classmethod
     def of(cls, records: Sequence[Record], source: Partition | None = None) -> "Records":
-        """`source` is that of them all, where the caller knows it."""
+        """The records by column. Give `source` if they all come from that partition."""
         if isinstance(records, Records):
             return records
         sources = [source] * len(records) if source else [Partition(r.topic, r.partition) for r in records]
@@ -77,6 +81,9 @@ class Records(Sequence[Record]):
             for column, more in zip(whole._columns(), part._columns(), strict=True):
                 column += more
         return whole
+
+    def value_bytes(self) -> int:
+        return sum(map(len, filter(None, self.values)))
 
     def where(self, kept: Sequence[bool]) -> "Records":
         return Records(*[list(compress(column, kept)) for column in self._columns()])
@@ -113,7 +120,7 @@ Send = tuple[bytes | None, bytes | None, Sequence[Header] | None, int | None]
 
 @dataclass(slots=True)
 class Sends(Sequence[Send]):
-    """Held by column, as `Records` are."""
+    """Records to be written to one topic, held by column as `Records` are."""
 
     keys: list[bytes | None]
     values: list[bytes | None]

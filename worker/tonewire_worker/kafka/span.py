@@ -8,7 +8,7 @@ from datetime import datetime
 
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka.admin import Admin
-from tonewire_worker.kafka.port import Client
+from tonewire_worker.kafka.port import FEWEST_POLLED, Client, poll_size
 from tonewire_worker.kafka.records import Offsets, Records
 
 # Long enough for a dead producer's transaction to time out, at Kafka's default of a minute.
@@ -44,16 +44,17 @@ def read_span(client: Client, starts: Offsets, ends: Offsets) -> Iterator[Record
     if not positions:
         return
     with closing(client.assign(positions)) as consumer:
-        moved_at = time.monotonic()
+        moved_at, count = time.monotonic(), FEWEST_POLLED
         while behind := [partition for partition, at in positions.items() if at < ends[partition]]:
             before = [positions[partition] for partition in behind]
-            runs = consumer.poll(1_000, 0.1).runs
+            runs = consumer.poll(count, 0.1).runs
             for partition, polled in runs:
                 run = Records.of(polled, partition)
                 positions[partition] = run.offsets[-1] + 1
+                count = poll_size(len(run), run.value_bytes(), most=500)
                 if wanted := run[: bisect_left(run.offsets, ends[partition])]:
                     yield wanted
-            for partition, position in consumer.passed(positions).items():
+            for partition, position in ({} if runs else consumer.passed(positions)).items():
                 positions[partition] = max(positions[partition], position)
             if before != [positions[partition] for partition in behind]:
                 moved_at = time.monotonic()

@@ -17,6 +17,7 @@ class Pulse:
 
     clock: Callable[[], float]
     beat_at: float
+    decides_readiness: bool
     problem: str | None = "starting"
     working_at: float = -math.inf
 
@@ -25,20 +26,18 @@ class Pulse:
         if problem is None:
             self.working_at = self.beat_at
 
-    def halt(self, problem: str) -> None:
-        """The loop has stopped on purpose. It is not stuck, and a restart would not help."""
-        self.beat_at, self.problem, self.working_at = math.inf, problem, -math.inf
-
 
 class Health:
+    """Answers the probes from the pulses of a process's loops."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._pulses: dict[str, Pulse] = {}
         self.state: str | None = "starting"
         """Why the process as a whole is not at work."""
 
-    def pulse(self, loop: str) -> Pulse:
-        self._pulses[loop] = Pulse(self._clock, self._clock())
+    def pulse(self, loop: str, *, decides_readiness: bool = True) -> Pulse:
+        self._pulses[loop] = Pulse(self._clock, self._clock(), decides_readiness)
         return self._pulses[loop]
 
     def why_dead(self) -> list[str]:
@@ -54,6 +53,7 @@ class Health:
         problems = [
             f"{loop}: {pulse.problem or 'waiting for Kafka'}"
             for loop, pulse in list(self._pulses.items())
-            if now - pulse.working_at > (_GRACE_SECONDS if pulse.problem else 3 * _GRACE_SECONDS)
+            if pulse.decides_readiness
+            and now - pulse.working_at > (_GRACE_SECONDS if pulse.problem else 3 * _GRACE_SECONDS)
         ]
         return [self.state] if self.state else problems

@@ -104,7 +104,6 @@ class StreamMetrics:
     """The series of one of the worker's consumer groups."""
 
     partitions: Gauge
-    halted: Gauge
     rebalances: Counter
     aborts: Counter
     consumer_restarts: Counter
@@ -167,7 +166,6 @@ class Metrics:
         ).labels()
         self._streams = StreamMetrics(
             gauge("assigned_partitions", "Partitions that this replica owns.", "stream"),
-            gauge("halted", "1 once the stream has stopped because its records are unreadable.", "stream"),
             counter("rebalances", "Rebalances that this replica was told of.", "stream"),
             counter("aborted_transactions", "Deliveries that failed, to be tried again.", "stream"),
             counter("consumer_restarts", "Consumers replaced because they were wedged or silent.", "stream"),

@@ -11,6 +11,7 @@ from tonewire_worker.accuracy.partition import Increments, LedgerPartition
 from tonewire_worker.config.accuracy import PARTITIONS, LedgerSettings
 from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.ledger_topic import LedgerPlan
+from tonewire_worker.delivery.subscription import Subscription
 from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.port import Client, Move
 from tonewire_worker.kafka.records import Partition, Record
@@ -52,13 +53,8 @@ class LedgerReader:
     ) -> None:
         self._settings, self._group, self._admin = settings, plan.group, admin
         self._report, self._clock = report, clock
-        self.intake = Intake(
-            lambda: client.subscribe(plan.group, [plan.topic.name], replay=True, unhurried=True),
-            plan.group,
-            admin,
-            metrics,
-            replay=self._move,
-        )
+        subscription = Subscription(client, admin, plan.group, [plan.topic.name], replay=True, unhurried=True)
+        self.intake = Intake(subscription, metrics, on_move=self._move)
         self.owned: dict[Partition, OwnedPartition] = {}
         """Replaced whole, because the scraping thread reads it."""
 

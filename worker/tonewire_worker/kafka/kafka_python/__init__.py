@@ -1,4 +1,4 @@
-"""The port on kafka-python, through its public API alone."""
+"""The port on kafka-python."""
 
 from collections.abc import Collection, Sequence
 
@@ -14,6 +14,8 @@ _REPLAY = {"fetch_max_wait_ms": 500}
 
 
 class KafkaPython:
+    """The default `port.Client`, which is pure Python."""
+
     def __init__(self, settings: ConnectionSettings) -> None:
         self._settings = settings
 

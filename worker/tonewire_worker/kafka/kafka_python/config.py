@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import CorruptRecordError, KafkaError
+from kafka.errors import KafkaError
 from kafka.net.sasl.oauth import AbstractTokenProvider
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
@@ -20,10 +20,6 @@ from tonewire_worker.kafka.records import Offsets
 
 CALL_MS = int(port.CALL_SECONDS * 1000)
 
-_BAD_HEADER = (
-    "a record has a header name that is not UTF-8, which kafka-python cannot read past. "
-    "--client librdkafka labels it without its headers."
-)
 _CHOICES = {
     "compression_type": ("none", "gzip", "snappy", "lz4", "zstd"),
     "client_dns_lookup": ("use_all_dns_ips", "resolve_canonical_bootstrap_servers_only"),
@@ -118,10 +114,10 @@ def outages(doing: str) -> Iterator[None]:
     try:
         yield
     except (KafkaError, OSError) as error:
-        if isinstance(error, CorruptRecordError) and isinstance(error.__context__, UnicodeDecodeError):
-            raise Outage(f"{doing}: {_BAD_HEADER}") from None
         raise Outage(f"{doing}: {error}") from error
 
 
-def native(offsets: Offsets) -> dict[Any, Any]:
-    return {TopicPartition(*partition): OffsetAndMetadata(offset) for partition, offset in offsets.items()}
+def native(offsets: Offsets, notes: port.Notes) -> dict[Any, Any]:
+    return {
+        TopicPartition(*p): OffsetAndMetadata(at, (notes or {}).get(p.topic, "")) for p, at in offsets.items()
+    }

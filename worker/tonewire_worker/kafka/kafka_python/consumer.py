@@ -14,6 +14,7 @@ from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port
 from tonewire_worker.kafka.kafka_python.config import CALL_MS, common_config, native, outages
+from tonewire_worker.kafka.kafka_python.patches import forbid_creating_topics, forget_assignment
 from tonewire_worker.kafka.port import within
 from tonewire_worker.kafka.records import Offsets, Partition
 
@@ -38,12 +39,13 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         self._note(False, revoked)
 
     def on_partitions_lost(self, lost: Collection[Any]) -> None:
-        # Otherwise an evicted member rejoins claiming partitions that another now owns.
-        self._assignor.member_assignment = None
+        forget_assignment(self._assignor)
         self._note(False, lost)
 
 
 class Reader:
+    """A `port.Consumer` around one consumer of kafka-python."""
+
     def __init__(self, settings: ConnectionSettings, group: str | None, **tuning: int) -> None:
         self._moves: deque[port.Move] = deque()
         self._assignor = CooperativeStickyAssignor()
@@ -68,6 +70,7 @@ class Reader:
         }
         with outages("connecting"):
             self._client = KafkaConsumer(**config)
+        forbid_creating_topics(self._client)
 
     def subscribe(self, topics: Sequence[str], replay: bool) -> None:
         self._client.subscribe(topics, listener=_Listener(self._client, self._assignor, self._moves, replay))
@@ -120,9 +123,9 @@ class Reader:
             found = {p: self._client.committed(TopicPartition(*p), timeout_ms=CALL_MS) for p in partitions}
         return {partition: offset for partition, offset in found.items() if offset is not None}
 
-    def commit(self, offsets: Offsets) -> None:
+    def commit(self, offsets: Offsets, notes: port.Notes = None) -> None:
         with outages("committing"):
-            self._client.commit(native(offsets), timeout_ms=CALL_MS)
+            self._client.commit(native(offsets, notes), timeout_ms=CALL_MS)
 
     def close(self) -> None:
         with suppress(Outage), outages("closing"):

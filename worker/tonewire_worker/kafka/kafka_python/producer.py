@@ -1,7 +1,7 @@
 """The port's producer on kafka-python."""
 
 import gc
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,14 +10,20 @@ from kafka.errors import KafkaError
 from kafka.partitioner import DefaultPartitioner
 
 from tonewire_worker.config.connection import ConnectionSettings
-from tonewire_worker.errors import Outage
+from tonewire_worker.errors import NoTransactions, Outage
 from tonewire_worker.kafka import port
 from tonewire_worker.kafka.kafka_python.config import CALL_MS, common_config, native, outages
+from tonewire_worker.kafka.kafka_python.patches import forbid_creating_topics
 from tonewire_worker.kafka.partitioning import partitions_of
 from tonewire_worker.kafka.port import within
-from tonewire_worker.kafka.records import Offsets, Outgoing, Sends
+from tonewire_worker.kafka.records import Header, Offsets, Outgoing, Sends
 
 _GARBAGE_OBJECTS = 5_000
+
+
+def _without_nulls(headers: Sequence[Header]) -> list[tuple[str, bytes]]:
+    """kafka-python cannot write a null header value."""
+    return [(name, value or b"") for name, value in headers]
 
 
 class _Murmur2(DefaultPartitioner):  # type: ignore[misc]
@@ -41,6 +47,8 @@ class _Murmur2(DefaultPartitioner):  # type: ignore[misc]
 
 
 class Writer:
+    """A `port.Producer` around one producer of kafka-python."""
+
     def __init__(self, settings: ConnectionSettings, transactional_id: str | None, limits: Collection[int]):
         self._partitioner = _Murmur2()
         self._in_transaction = False
@@ -66,13 +74,14 @@ class Writer:
             config |= {"enable_idempotence": False, "max_in_flight_requests_per_connection": 1}
         with outages("connecting"):
             self._client = KafkaProducer(transactional_id=transactional_id, **config)
+        forbid_creating_topics(self._client)
         if transactional_id is not None:
             try:
-                with outages(port.STARTING_TRANSACTIONS):
+                with outages("starting transactions"):
                     self._client.init_transactions()
-            except Outage:
+            except Outage as outage:
                 self.close()
-                raise
+                raise NoTransactions(str(outage)) from outage
 
     def begin(self) -> None:
         with outages("beginning a transaction"):
@@ -101,19 +110,19 @@ class Writer:
             self._partitioner.choices = dict(zip(keys, partitions.tolist(), strict=True))
             try:
                 return [
-                    send(topic, value, key, headers and port.without_nulls(headers), partition)
+                    send(topic, value, key, headers and _without_nulls(headers), partition)
                     for key, value, headers, partition in sends
                 ]
             except ValueError as error:
                 # What `send` raises when the topic is deleted between two of its own steps.
                 raise KafkaError(error) from error
 
-    def add_offsets(self, offsets: Offsets, membership: object) -> None:
+    def add_offsets(self, offsets: Offsets, membership: object, notes: port.Notes = None) -> None:
         with outages("adding offsets to a transaction"):
             within(
                 port.CALL_SECONDS,
                 "adding offsets to a transaction",
-                lambda: self._client.send_offsets_to_transaction(native(offsets), membership),
+                lambda: self._client.send_offsets_to_transaction(native(offsets, notes), membership),
             )
 
     def commit(self) -> None:

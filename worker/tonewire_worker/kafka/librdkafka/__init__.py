@@ -10,6 +10,8 @@ from tonewire_worker.kafka.records import Offsets
 
 
 class Librdkafka:
+    """The fast `port.Client`."""
+
     def __init__(self, settings: ConnectionSettings) -> None:
         self._settings = settings
 

@@ -48,5 +48,5 @@ def describe(error: KafkaError) -> str:
     return f"{error.name().lstrip('_')}: {error.str()}"
 
 
-def native(offsets: Offsets) -> list[TopicPartition]:
-    return [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+def native(offsets: Offsets, notes: port.Notes = None) -> list[TopicPartition]:
+    return [TopicPartition(*p, offset, (notes or {}).get(p.topic, "")) for p, offset in offsets.items()]

@@ -56,6 +56,8 @@ def _records(source: Partition, messages: list[Any]) -> Records:
 
 
 class Reader:
+    """A `port.Consumer` around one consumer of confluent-kafka."""
+
     def __init__(self, settings: ConnectionSettings, group: str) -> None:
         self._moves: list[port.Move] = []
         self._ends: Offsets = {}
@@ -158,9 +160,9 @@ class Reader:
             _raise_any(found)
         return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
 
-    def commit(self, offsets: Offsets) -> None:
+    def commit(self, offsets: Offsets, notes: port.Notes = None) -> None:
         def commit() -> None:
-            _raise_any(self._client.commit(offsets=native(offsets), asynchronous=False))
+            _raise_any(self._client.commit(offsets=native(offsets, notes), asynchronous=False))
 
         self._calls.make("committing", commit)
 

@@ -1,7 +1,7 @@
 """The port's producer on confluent-kafka."""
 
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice, repeat
@@ -14,12 +14,12 @@ from confluent_kafka import (
 )
 
 from tonewire_worker.config.connection import ConnectionSettings
-from tonewire_worker.errors import Outage
+from tonewire_worker.errors import NoTransactions, Outage
 from tonewire_worker.kafka import port
 from tonewire_worker.kafka.librdkafka.calls import Calls, describe, native, outages
 from tonewire_worker.kafka.librdkafka.config import common_config
 from tonewire_worker.kafka.partitioning import rounds
-from tonewire_worker.kafka.records import Header, Offsets, Outgoing, Sends
+from tonewire_worker.kafka.records import Offsets, Outgoing, Sends
 
 # `close` tries an abort of its own and warns if that fails, which would break the log's format.
 warnings.filterwarnings("ignore", "Producer .* during close", RuntimeWarning)
@@ -27,9 +27,12 @@ warnings.filterwarnings("ignore", "Producer .* during close", RuntimeWarning)
 # A little under the deadline, since librdkafka's own error says more.
 _OWN_SECONDS = port.CALL_SECONDS - 1
 _MANY_SENDS = 200
+_ANY_PARTITION = -1
 
 
 class Writer:
+    """A `port.Producer` around one producer of confluent-kafka."""
+
     def __init__(self, settings: ConnectionSettings, transactional_id: str | None, limits: Collection[int]):
         self._failures: list[str] = []
         self._calls = Calls()
@@ -57,16 +60,16 @@ class Writer:
         else:
             config = {"transaction.timeout.ms": port.TRANSACTION_TIMEOUT_MS} | config
             config["transactional.id"] = transactional_id
-        with outages(port.STARTING_TRANSACTIONS):
+        with outages("connecting"):
             self._client = Producer(config)
         if transactional_id is not None:
             try:
                 self._calls.make(
-                    port.STARTING_TRANSACTIONS, partial(self._client.init_transactions, _OWN_SECONDS)
+                    "starting transactions", partial(self._client.init_transactions, _OWN_SECONDS)
                 )
-            except Outage:
+            except Outage as outage:
                 self.close()
-                raise
+                raise NoTransactions(str(outage)) from outage
 
     def _report(self, error: KafkaError | None, message: Message) -> None:
         if error is not None:
@@ -97,11 +100,12 @@ class Writer:
         return rounds(sends, self._partition_counts[topic], self._batch_bytes * 19 // 20)
 
     def _enqueue(self, topic: str, sends: Sends) -> None:
-        columns: list[Iterable[Any]] = [repeat(topic), sends.values, sends.keys]
-        is_plain = not any(sends.headers) and sends.partitions.count(None) == len(sends)
-        produce: Any = self._client.produce if is_plain else self._produce
-        if not is_plain:
-            columns += sends.headers, sends.partitions
+        partitions = [_ANY_PARTITION if partition is None else partition for partition in sends.partitions]
+        # `produce` is given its arguments by position, which keeps the loop out of Python. Between the
+        # partition and the headers come two callbacks and the timestamp, where 0 means now.
+        columns: list[Iterable[Any]] = [repeat(topic), sends.values, sends.keys, partitions]
+        columns += repeat(None), repeat(None), repeat(0), sends.headers
+        produce: Any = self._client.produce
         # Each record that is queued leaves a mark, so after a full queue the loop in C can go on from there.
         queued: list[None] = []
         while len(queued) < len(sends):
@@ -109,12 +113,6 @@ class Writer:
                 queued.extend(map(produce, *(islice(column, len(queued), None) for column in columns)))
             except BufferError:
                 self._flush(topic)
-
-    def _produce(
-        self, topic: str, value: bytes, key: bytes, headers: Sequence[Header] | None, partition: int | None
-    ) -> None:
-        written: Any = port.without_nulls(headers or ())
-        self._client.produce(topic, value, key, -1 if partition is None else partition, headers=written)
 
     def _flush(self, topics: str) -> None:
         with outages(f"writing to {topics}"):
@@ -124,8 +122,10 @@ class Writer:
         if waiting:
             raise Outage(f"writing to {topics}: no answer from Kafka in {port.CALL_SECONDS:g} s")
 
-    def add_offsets(self, offsets: Offsets, membership: object) -> None:
-        add = partial(self._client.send_offsets_to_transaction, native(offsets), membership, _OWN_SECONDS)
+    def add_offsets(self, offsets: Offsets, membership: object, notes: port.Notes = None) -> None:
+        add = partial(
+            self._client.send_offsets_to_transaction, native(offsets, notes), membership, _OWN_SECONDS
+        )
         self._calls.make("adding offsets to a transaction", add)
 
     def commit(self) -> None:

@@ -10,7 +10,8 @@ from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.app.loops import Loop, Loops
 from tonewire_worker.delivery.backfill import Backfill
 from tonewire_worker.delivery.relay import Handler
-from tonewire_worker.delivery.topics import Destinations, require_input
+from tonewire_worker.delivery.subscription import Subscription
+from tonewire_worker.delivery.topics import Destinations
 from tonewire_worker.kafka.records import Record
 from tonewire_worker.kafka.span import read_span
 from tonewire_worker.observe.health import Health
@@ -23,7 +24,7 @@ from tonewire_worker.tools.redrive.letters import fetch_source
 class Redrive:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment, settings = deployment, deployment.settings
-        self._topic = require_input(deployment.admin, settings.dead_letters)
+        self._topic = deployment.admin.readable_topic(settings.dead_letters)
         self._group = f"{settings.group}.redrive"
         self._backlog = Backfill(deployment.admin, {self._group: [self._topic]})
         self._ends = self._backlog.ends[self._group]
@@ -44,7 +45,9 @@ class Redrive:
         deployment = self._deployment
         destinations = deployment.destinations(deployment.output_plan)
         handler = self._handler(destinations, deployment.review_handler(destinations))
-        relay = deployment.relay("redrive", self._group, [self._topic], handler, destinations, 0, self._ends)
+        client, admin = deployment.client, deployment.admin
+        subscription = Subscription(client, admin, self._group, [self._topic.name], ends=self._ends)
+        relay = deployment.relay("redrive", subscription, handler, destinations, deployment.batch_limit())
         loops = Loops(Health(), stop)
         loops.start(Loop("redrive", relay.step, relay.close))
         try:

@@ -1,0 +1,172 @@
+"""Finds how far an input has been labelled from the output itself, for a group whose offsets cannot say."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+
+from tonewire_worker.errors import Denied
+from tonewire_worker.events import dead_letter
+from tonewire_worker.kafka.admin import Admin, Topic
+from tonewire_worker.kafka.port import Client
+from tonewire_worker.kafka.records import Offsets, Partition, Record
+from tonewire_worker.kafka.span import read_span
+
+# The output is read backwards, in steps that grow from the first size to the second.
+_FIRST_STEP, _LARGEST_STEP = 1_000, 200_000
+# How far a producer's clock may be ahead of ours. Kafka 4 refuses more, by default.
+_CLOCK_SKEW_MS = 3_600_000
+_USUAL_SKEW_MS = 60_000
+
+
+class _Source(msgspec.Struct):
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int | None = None
+
+
+class _Event(msgspec.Struct):
+    source: _Source
+
+
+_EVENTS = msgspec.json.Decoder(_Event)
+
+
+class Trace(NamedTuple):
+    """What a labelled event, a passed-on tombstone or a dead letter says about the record that it is for."""
+
+    partition: Partition
+    offset: int
+    timestamp: int | None
+    key: bytes | None
+    written_at: int
+
+    def is_of(self, record: Record) -> bool:
+        """Whether it is for this record, and not for one at that offset of a topic since deleted."""
+        if None not in (self.key, record.key) and self.key != record.key:
+            return False
+        if self.timestamp is None:
+            # The first release wrote no source timestamp, but a label is never older than its review.
+            return record.timestamp <= self.written_at + _USUAL_SKEW_MS
+        return record.timestamp == self.timestamp
+
+
+def traces(records: Iterable[Record], *, of_dead_letters: bool = False) -> Iterator[Trace]:
+    """The traces among a topic's records. Whatever another program has written there is passed over."""
+    for record in records:
+        with suppress(msgspec.DecodeError, RecursionError, KeyError, ValueError):
+            if record.value is None or of_dead_letters:
+                headers = {name: value or b"" for name, value in record.headers or ()}
+                numbers = (dead_letter.PARTITION, dead_letter.OFFSET, dead_letter.TIMESTAMP)
+                source = _Source(headers[dead_letter.TOPIC].decode(), *(int(headers[n]) for n in numbers))
+            else:
+                source = _EVENTS.decode(record.value).source
+            partition = Partition(source.topic, source.partition)
+            yield Trace(partition, source.offset, source.timestamp, record.key, record.timestamp)
+
+
+_TracesByOffset = dict[Partition, dict[int, list[Trace]]]
+
+
+@dataclass
+class OutputSearch:
+    """Reads a deployment's output and dead letters, to find the last input record that each is for."""
+
+    client: Client
+    admin: Admin
+    output: str
+    dead_letters: str
+
+    def positions(self, topic: Topic, floors: Offsets) -> Offsets | None:
+        """Where each partition goes on, at `floors` or later. None if the output has nothing of the topic."""
+        unread_starts, unread_ends = self._extent(self.output)
+        if not unread_ends:
+            return None
+        positions, ends = dict(floors), self.admin.offsets(topic.partitions, "stable")
+        step, is_mentioned, reached = _FIRST_STEP, False, dict[Partition, int]()
+        # A record is labelled after it is written. So the search ends at labels that are older than every
+        # record that still lacks one.
+        while (since := self._oldest_waiting(positions, ends)) is not None:
+            starts = {
+                p: max(unread_starts[p], end - step)
+                for p, end in unread_ends.items()
+                if end > unread_starts[p] and reached.get(p, since) >= since
+            }
+            if not starts:
+                break
+            found: _TracesByOffset = defaultdict(lambda: defaultdict(list))
+            for run in read_span(self.client, starts, unread_ends):
+                reached[run.sources[0]] = min(reached.get(run.sources[0], 1 << 63), run.timestamps[0])
+                for trace in traces(run):
+                    is_mentioned |= trace.partition.topic == topic.name
+                    if positions.get(trace.partition, 0) <= trace.offset < ends.get(trace.partition, 0):
+                        found[trace.partition][trace.offset].append(trace)
+            positions |= self._after_the_last_match(found)
+            unread_ends |= starts
+            step = min(4 * step, max(_FIRST_STEP, _LARGEST_STEP // len(starts)))
+        # Another deployment may share the dead-letter topic, so dead letters alone prove nothing.
+        if not is_mentioned:
+            return None
+        return positions if since is None else self._past_dead_letters(positions, since)
+
+    def _extent(self, name: str) -> tuple[Offsets, Offsets]:
+        """Where each partition that has records begins and ends."""
+        if (topic := self.admin.topic(name)) is None:
+            return {}, {}
+        oldest, ends = (self.admin.offsets(topic.partitions, at) for at in ("oldest", "end"))
+        ends = {partition: end for partition, end in ends.items() if end > oldest[partition]}
+        if ends and topic.rights is not None and "READ" not in topic.rights:
+            raise Denied(
+                f"the group's offsets do not say what {name} already holds, and this login may not read it "
+                "to find out. Grant it Read, or give --label-again to start without looking."
+            )
+        return {partition: oldest[partition] for partition in ends}, ends
+
+    def _oldest_waiting(self, positions: Offsets, ends: Offsets) -> int | None:
+        """The earliest time at which a record from these positions on can have been labelled, if any is."""
+        nearby = {p: min(ends[p], at + 100) for p, at in positions.items()}
+        # Where the next offsets hold no record, or its time cannot be true, any time is possible.
+        times, now = {p: 0 for p, end in nearby.items() if end < ends[p]}, time.time() * 1000
+        firsts = Offsets()
+        for run in read_span(self.client, positions, nearby):
+            firsts.setdefault(run.sources[0], run.timestamps[0])
+        times |= {p: 0 if at > now + _CLOCK_SKEW_MS else at - _CLOCK_SKEW_MS for p, at in firsts.items()}
+        return min(times.values(), default=None)
+
+    def _after_the_last_match(self, found: _TracesByOffset) -> Offsets:
+        """For each partition, the offset after the last record that one of these traces is for."""
+        positions, width = Offsets(), 16
+        ends = {partition: max(by_offset) + 1 for partition, by_offset in found.items()}
+        while ends:
+            starts = {p: max(min(found[p]), end - width) for p, end in ends.items()}
+            for run in read_span(self.client, starts, ends):
+                partition = run.sources[0]
+                for record in run:
+                    if any(trace.is_of(record) for trace in found[partition].get(record.offset, ())):
+                        positions[partition] = record.offset + 1
+            earlier = {p: [at for at in found[p] if at < starts[p]] for p in ends.keys() - positions.keys()}
+            ends, width = {p: max(offsets) + 1 for p, offsets in earlier.items() if offsets}, 8 * width
+        return positions
+
+    def _past_dead_letters(self, positions: Offsets, since: int) -> Offsets:
+        """The positions, each moved past the dead-lettered records that come straight after it."""
+        _, letter_ends = self._extent(self.dead_letters)
+        letters: _TracesByOffset = defaultdict(lambda: defaultdict(list))
+        for run in read_span(self.client, self.admin.offsets(letter_ends, max(0, since)), letter_ends):
+            for trace in traces(run, of_dead_letters=True):
+                if trace.offset >= positions.get(trace.partition, 1 << 63):
+                    letters[trace.partition][trace.offset].append(trace)
+        ends, moved = self.admin.offsets(letters, "stable"), dict(positions)
+        for partition, by_offset in letters.items():
+            runs = read_span(self.client, {partition: positions[partition]}, ends)
+            for record in (record for run in runs for record in run):
+                if any(trace.is_of(record) for trace in by_offset.get(record.offset, ())):
+                    moved[partition] = record.offset + 1
+                elif record.value is not None:
+                    break
+        return moved

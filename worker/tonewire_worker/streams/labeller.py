@@ -1,3 +1,0 @@
-"""The earlier name of `streams.reviews`."""
-
-from tonewire_worker.streams.reviews import Labeller as Labeller
