@@ -1,0 +1,59 @@
+"""The digest: what is going wrong, where, and since when.
+
+`periods` gathers the reviews, `words` finds their phrases, `trends` tests each phrase for a rise,
+`problems` joins the rising phrases into entries, and `wording` names each entry.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+from tonewire_worker.desk.digest.periods import Collector, Periods, Review, find_author
+from tonewire_worker.desk.digest.problems import (
+    Complaint,
+    Concentration,
+    Worsening,
+    rising_complaints,
+    worsening_segments,
+)
+
+__all__ = ["Complaint", "Concentration", "Digest", "Review", "Worsening", "find_author", "summarise"]
+
+MIN_BASELINE_REVIEWS = 50
+CHUNK = 2_000
+
+
+@dataclass(frozen=True)
+class Digest:
+    """The recent period, after `start` and up to `end`, against the baseline. Times are in milliseconds."""
+
+    baseline_start: int
+    start: int
+    end: int
+    reviews: int
+    baseline_reviews: int
+    rising: list[Complaint]
+    worsening: list[Worsening]
+
+    @property
+    def enough_history(self) -> bool:
+        """Without it, both lists are empty and say nothing."""
+        return self.baseline_reviews >= MIN_BASELINE_REVIEWS
+
+    @classmethod
+    def of(cls, periods: Periods) -> Self:
+        reviews, before = int(periods.recent.sum()), int(periods.baseline.sum())
+        rising = rising_complaints(periods) if before >= MIN_BASELINE_REVIEWS else []
+        worsening = worsening_segments(periods) if before >= MIN_BASELINE_REVIEWS else []
+        return cls(periods.baseline_start, periods.start, periods.end, reviews, before, rising, worsening)
+
+
+def summarise(
+    reviews: Iterable[Review], since: float = 86_400, against: float = 7 * 86_400, until: int | None = None
+) -> Digest:
+    """Compares the last `since` seconds with the `against` seconds before. `until` defaults to the newest review."""
+    collector, remaining = Collector(since, against, until), iter(reviews)
+    while chunk := list(islice(remaining, CHUNK)):
+        collector.add(chunk)
+    return Digest.of(collector.periods())

@@ -1,0 +1,196 @@
+"""Finds the phrases that more complaints have than the baseline explains, overall or in one segment.
+
+If nothing has changed, each complaint with a phrase falls into the recent period with the same chance as
+any other complaint. So the phrase's recent count is binomial, and a rise is a count far in that tail. The
+bar is raised with the number of phrases and segments that had a chance to pass it (Bonferroni's rule).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tonewire_worker.desk.digest.periods import Periods
+from tonewire_worker.desk.digest.words import Array, find_phrases, list_phrases, make_table
+
+FALSE_ALARMS = 0.1
+"""How many phrases may pass by chance in one digest, on average."""
+MIN_COUNT = 5
+MIN_RISE = 2.0
+"""How many times its expected count a phrase must have. In a large stream, far less is beyond chance."""
+LANGUAGE = "language"
+
+_MIN_LISTED = 3
+_MAX_CANDIDATES, _MAX_MATCHES = 1_500, 10_000_000
+_KEYS_AT_A_TIME, _MAX_PARTS = 8_000_000, 16
+_MIN_HISTORY = 30
+_WEEK = 7 * 86_400_000
+_log_gamma = np.frompyfunc(math.lgamma, 1, 1)
+
+
+def surprise(count: Any, total: Any, chance: Any) -> Any:
+    """Minus the log of the chance of `count` or more in `total` trials. It errs low, by under 1% in the tail.
+
+    >>> round(math.exp(-surprise(8, 10, 0.25)), 6)  # exactly: 0.000416
+    0.000417
+    """
+    chance, rest = np.clip(chance, 1e-12, 1 - 1e-12), total - count
+    ways = np.asarray(_log_gamma(total + 1) - _log_gamma(count + 1) - _log_gamma(rest + 1), float)
+    # Each later term of the tail is at most `ratio` times the one before.
+    ratio = np.minimum(rest / (count + 1) * chance / (1 - chance), 1 - 1e-12)
+    log_tail = ways + count * np.log(chance) + rest * np.log1p(-chance) - np.log1p(-ratio)
+    return np.where(count > total * chance, np.maximum(-log_tail, 0), 0.0)[()]
+
+
+@dataclass
+class Trend:
+    """The complaints of both periods that have one phrase, or those of them in one segment."""
+
+    rows: Array
+    chance: float
+    """That one of them is recent, if nothing has changed."""
+    surprise: float
+    bar: float
+    """The surprise that it needs to be reported on its own."""
+
+
+class Trends:
+    """Counts the recent period's phrases in both periods, and tests those that look to be rising."""
+
+    def __init__(self, periods: Periods) -> None:
+        self._periods = periods
+        self._now, self._before = periods.independent & periods.recent, periods.independent & periods.baseline
+        self._chance = float(self._chances(np.zeros(len(periods.times), np.int32), 1)[0])
+        self._by_value = {
+            name: (
+                np.bincount(codes[self._now], minlength=len(values)),
+                np.bincount(codes[self._before], minlength=len(values)),
+                self._chances(codes, len(values)),
+            )
+            for name, (values, codes) in periods.segments.items()
+        }
+        self._keys, tested = self._recent_phrases()
+        self._recent_counts, self._baseline_counts = self._count(self._now), self._count(self._before)
+        # Half of the false alarms are allowed to the whole stream, and the segments share the other half.
+        varied = sum(np.count_nonzero(now) > 1 for now, _, _ in self._by_value.values())
+        self._bar = math.log(2 * max(tested, 100) / FALSE_ALARMS)
+        self._segment_bar = self._bar + math.log(2 * max(varied, 1))
+        self._baseline_size = int(self._before.sum())
+        week_ago = (periods.times > periods.start - _WEEK) & (periods.times <= periods.end - _WEEK)
+        self._week_ago = self._before & week_ago
+        self._week_ago_scale = self._now.sum() / max(self._week_ago.sum(), self._now.sum() / 2, 1)
+
+    def usual_shares(self, keys: Array) -> Array:
+        """The share of the baseline's complaints that have each phrase. 1 for one that is rare today."""
+        places = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+        shares = (self._baseline_counts[places] + 1) / (self._baseline_size + 1)
+        return np.where(self._keys[places] == keys, shares, 1.0)
+
+    def retest(self, trend: Trend, rows: Array) -> float:
+        """The surprise of some of a trend's rows."""
+        return float(surprise(self._now[rows].sum(), self._periods.independent[rows].sum(), trend.chance))
+
+    def rising(self) -> list[Trend]:
+        """The strongest first, including many that are short of their bar."""
+        trends = filter(None, map(self._test, self._candidates()))
+        return sorted(trends, key=lambda trend: trend.bar - trend.surprise)
+
+    def _chances(self, codes: Array, values: int) -> Array:
+        """The recent period's share of each value's complaints, or of their words if that is more."""
+        shares = []
+        for weights in (np.ones(len(codes)), self._periods.lengths):
+            now = np.bincount(codes[self._now], weights[self._now], values)
+            before = np.bincount(codes[self._before], weights[self._before], values)
+            shares.append(now / np.maximum(now + before, 1))
+        return np.asarray(np.maximum(*shares))
+
+    def _recent_phrases(self) -> tuple[Array, int]:
+        """The sorted keys of those worth counting, and the number that occur twice or more."""
+        size, parts = 4 * int(self._periods.lengths[self._now].sum()), 1
+        while parts < _MAX_PARTS and size > parts * _KEYS_AT_A_TIME:
+            parts *= 2
+        listed, repeated = [], 0
+        for part in range(parts):
+            chunks = self._periods.chunks(self._now)
+            keys = np.concatenate([list_phrases(words, wanted, part, parts) for words, wanted, _ in chunks])
+            keys.sort()
+            again = np.flatnonzero(keys[1:] == keys[:-1])
+            keys, repeats = np.unique(keys[again], return_counts=True)
+            listed.append(keys[repeats + 1 >= _MIN_LISTED])
+            repeated += len(keys)
+        return np.sort(np.concatenate(listed)), repeated
+
+    def _matches(self, keys: Array, wanted: Array) -> Iterator[tuple[Array, Array]]:
+        table = make_table(keys)
+        for words, part, first_row in self._periods.chunks(wanted):
+            yield find_phrases(words, part, first_row, table)
+
+    def _count(self, wanted: Array) -> Array:
+        counts = np.zeros(len(self._keys), np.int64)
+        for _, phrases in self._matches(self._keys, wanted):
+            np.add.at(counts, phrases, 1)
+        return counts
+
+    def _candidates(self) -> list[Array]:
+        """The rows of each phrase that has risen a little overall. It may have risen a lot in a segment."""
+        counts, totals = self._recent_counts, self._recent_counts + self._baseline_counts
+        chosen = np.flatnonzero((counts >= _MIN_LISTED) & (counts > 1.1 * self._chance * totals))
+        surprises = surprise(counts[chosen], totals[chosen], self._chance)
+        chosen = chosen[np.argsort(-surprises, kind="stable")[: np.count_nonzero(surprises > 2)]]
+        chosen = chosen[np.cumsum(totals[chosen]) <= _MAX_MATCHES][:_MAX_CANDIDATES]
+        if not len(chosen):
+            return []
+        matches = self._matches(self._keys[chosen], self._periods.complaints)
+        rows, phrases = map(np.concatenate, zip(*((r.copy(), p.copy()) for r, p in matches), strict=True))
+        return np.split(rows[np.argsort(phrases, kind="stable")], np.cumsum(np.bincount(phrases))[:-1])
+
+    def _test(self, rows: Array) -> Trend | None:
+        """The phrase's trend in the whole stream or in one segment, whichever is the stronger."""
+        chance, segments = self._chance, self._periods.segments
+        if LANGUAGE in segments:
+            # When a language grows, all its words do. So a phrase is measured against its own language.
+            codes = segments[LANGUAGE].codes[rows]
+            chance = float(self._by_value[LANGUAGE][2][codes].mean())
+        overall = Trend(rows, chance, 0.0, self._bar)
+        trends = [overall]
+        for name, (now, before, chances) in self._by_value.items():
+            codes = segments[name].codes[rows]
+            values, counts = np.unique(codes[self._now[rows]], return_counts=True)
+            common = np.argsort(-counts, kind="stable")[:3]
+            for value in values[common[counts[common] >= _MIN_LISTED]]:
+                inside = codes == value
+                if value == 0 or name == LANGUAGE:
+                    continue
+                if before[value] >= now[value] or chance > self._chance * 1.5:
+                    trends.append(Trend(rows[inside], max(chances[value], chance), 0.0, self._segment_bar))
+                else:
+                    # A new value, such as today's app version, is measured against the whole baseline.
+                    share = now[value] / (now[value] + self._baseline_size)
+                    trends.append(
+                        Trend(rows[inside | ~self._periods.recent[rows]], share, 0.0, self._segment_bar)
+                    )
+        for trend in trends:
+            trend.surprise = self.retest(trend, trend.rows)
+        for trend in sorted(trends, key=lambda trend: trend.bar - trend.surprise):
+            if trend.surprise > 4 and self._is_large(trend):
+                rest = np.setdiff1d(rows, trend.rows, assume_unique=True)
+                if self._now[rest].sum() >= 3 * self._before[rest].sum() * chance / (1 - chance + 1e-9) + 1:
+                    # It is rising outside the segment too.
+                    trend.rows = rows
+                return trend
+        return None
+
+    def _is_large(self, trend: Trend) -> bool:
+        """Whether it is well above the baseline, the same time last week, and what the mix of segments explains."""
+        now, before = trend.rows[self._now[trend.rows]], trend.rows[self._before[trend.rows]]
+        expected = [
+            len(before) * trend.chance / (1 - trend.chance + 1e-9),
+            self._week_ago[before].sum() * self._week_ago_scale if len(before) else 0,
+        ]
+        for name, (now_by_value, before_by_value, _) in self._by_value.items():
+            codes = self._periods.segments[name].codes[before]
+            codes = codes[before_by_value[codes] >= _MIN_HISTORY]
+            expected.append((now_by_value[codes] / before_by_value[codes]).sum())
+        return bool(len(now) >= MIN_RISE * max(expected))
