@@ -22,10 +22,23 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 BASE = [Requirement(line) for line in PROJECT["dependencies"]]
 EXTRAS = {name: list(map(Requirement, lines)) for name, lines in PROJECT["optional-dependencies"].items()}
-OPTIONAL = [requirement for name in EXTRAS.keys() - {"dev"} for requirement in EXTRAS[name]]
+OPTIONAL = [
+    requirement
+    for name in EXTRAS.keys() - {"dev"}
+    for requirement in EXTRAS[name]
+    if requirement.name != "tonewire"
+]
 SOURCES = [*ROOT.glob("core/**/*.py"), *ROOT.glob("worker/**/*.py")]
 # Each is a requirement of a declared package, and is imported only for that package's sake.
-BROUGHT_ALONG = {"botocore", "docker", "llvmlite", "markupsafe", "pydantic_core", "typing_extensions", "werkzeug"}
+BROUGHT_ALONG = {
+    "botocore",
+    "docker",
+    "llvmlite",
+    "markupsafe",
+    "pydantic_core",
+    "typing_extensions",
+    "werkzeug",
+}
 
 
 def modules_of(requirements):
@@ -58,7 +71,9 @@ def test_every_import_is_of_a_declared_package():
 
 
 def test_every_extra_that_a_message_names_exists_and_is_tested():
-    named = {name for path in SOURCES for name in re.findall(r'needs_extra\(\s*"(\w+)"', path.read_text("utf-8"))}
+    named = {
+        name for path in SOURCES for name in re.findall(r'needs_extra\(\s*"(\w+)"', path.read_text("utf-8"))
+    }
     [itself] = [requirement for requirement in EXTRAS["dev"] if requirement.name == "tonewire"]
     assert named == itself.extras == EXTRAS.keys() - {"dev"}
 
@@ -87,7 +102,9 @@ for command in {commands}:
     print("exit code", code, file=sys.stderr)
 """
     env = os.environ | {"TONEWIRE_BOOTSTRAP_SERVERS": f"127.0.0.1:{free_port()}"}
-    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=cwd, env=env).stderr
+    said = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=cwd, env=env
+    ).stderr
     return [int(code) for code in re.findall(r"exit code (\d+)", said)], said
 
 

@@ -262,14 +262,11 @@ spec:
         # For 5 minutes the lag has never fallen, and the oldest record has aged with the clock.
         - alert: TonewireStalled
           expr: |
-            (
-              job_partition:tonewire_lag_records:max
-              and job_partition:tonewire_lag_records:max offset 5m > 0
-              and resets(job_partition:tonewire_lag_records:max[5m]) == 0
-              unless job_partition:tonewire_oldest_waiting_seconds:max
-                - job_partition:tonewire_oldest_waiting_seconds:max offset 5m < 270
-            )
-            or max by (job, namespace, stream) (tonewire_halted) == 1
+            job_partition:tonewire_lag_records:max
+            and job_partition:tonewire_lag_records:max offset 5m > 0
+            and resets(job_partition:tonewire_lag_records:max[5m]) == 0
+            unless job_partition:tonewire_oldest_waiting_seconds:max
+              - job_partition:tonewire_oldest_waiting_seconds:max offset 5m < 270
           for: 2m
           labels: {severity: critical}
           annotations:
@@ -287,16 +284,32 @@ spec:
             summary: Records come in faster than the replicas deal with them.
             runbook: docs/runbook.md#tonewirelaggrowing
 
+        - record: job:tonewire_dead_letters:increase10m
+          expr: sum by (job, namespace) (increase(tonewire_dead_letters_total[10m]))
+
+        # The second half catches a burst that is a small share of a busy stream.
         - alert: TonewireDeadLettersSurging
           expr: |
-            sum by (job, namespace) (increase(tonewire_dead_letters_total[10m])) >= 20
-            and sum by (job, namespace) (increase(tonewire_dead_letters_total[10m]))
+            (job:tonewire_dead_letters:increase10m >= 20)
               > 0.05 * sum by (job, namespace) (increase(tonewire_reviews_total[10m]))
+            or job:tonewire_dead_letters:increase10m
+              > 500 + 2 * max_over_time(job:tonewire_dead_letters:increase10m[1h] offset 10m)
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: More than one record is dead-lettered for every 20 reviews labelled.
+            summary: Dead letters have jumped, or are more than one for every 20 reviews labelled.
             runbook: docs/runbook.md#tonewiredeadletterssurging
+
+        # Bad records never stop a replica, so this is how a changed format is told from a burst of junk.
+        - alert: TonewireNothingReadable
+          expr: |
+            sum by (job, namespace) (increase(tonewire_dead_letters_total{reason!="invalid_feedback"}[10m])) >= 20
+            unless sum by (job, namespace) (increase(tonewire_reviews_total[10m])) > 0
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: For 10 minutes every record has been a dead letter, and no review has been labelled.
+            runbook: docs/runbook.md#tonewirenothingreadable
 
     # These read days of samples, so they run less often.
     - name: tonewire-quality
@@ -317,8 +330,16 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: Rolling accuracy is below last week's by more than chance, or below one half.
+            summary: Rolling accuracy is below last week's by more than chance, or below one half. An abstention counts as wrong.
             runbook: docs/runbook.md#tonewireaccuracydown
+
+        - alert: TonewireAccuracyWithheld
+          expr: last_over_time(job:tonewire_rolling_withheld:sum{reason!="only_corrections"}[10m]) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: No accuracy is given, because the ids or the rating scale do not fit the settings.
+            runbook: docs/runbook.md#tonewireaccuracywithheld
 
         # None was scored, where last week's share of the reviews would have been 20 or more.
         - alert: TonewireFeedbackQuiet

@@ -164,7 +164,19 @@ RatingScale = Annotated[float, Field(ge=MIN_SCALE, allow_inf_nan=False), Flag("T
 TopicName = Annotated[str, AfterValidator(_topic_name), Flag("TOPIC")]
 
 
-class ModelSettings(CommandSettings):
+class ModelLabelSettings(CommandSettings):
+    """For every command that loads a model."""
+
+    section = Section.MODEL
+
+    model_labels: LabelMap = Field(default_factory=dict)
+    """Names for a transformer's classes, such as LABEL_0=negative,LABEL_1=positive."""
+
+    def load_model(self, source: str) -> "tonewire.Model":
+        return tonewire.load(source, self.model_labels)
+
+
+class ModelSettings(ModelLabelSettings):
     """Which model a command labels with."""
 
     section = Section.MODEL
@@ -172,9 +184,6 @@ class ModelSettings(CommandSettings):
     model: Annotated[str, Flag("MODEL")] = "default"
     """`default` or `linear`, which are bundled; a model file; or a transformer: `hf:NAME` or its folder."""
 
-    model_labels: LabelMap = Field(default_factory=dict)
-    """Names for a transformer's classes, such as LABEL_0=negative,LABEL_1=positive."""
-
     def load_model(self, source: str | None = None) -> "tonewire.Model":
         """The --model, or another, such as the shadow."""
-        return tonewire.load(source or self.model, self.model_labels)
+        return super().load_model(source or self.model)
