@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from tonewire.errors import TonewireError
 from tonewire.evaluation.answers import Answer, ask, measure
 from tonewire.files import LabelledReviews
-from tonewire.training import ALGORITHMS, TrainingOptions, train
-from tonewire.training.options import Algorithm
+from tonewire.training import ALGORITHMS, Algorithm, TrainingOptions, train
 
 if TYPE_CHECKING:
     from tonewire.model import Model
@@ -97,7 +96,6 @@ def options_for(algorithm: Algorithm, options: TrainingOptions) -> TrainingOptio
     """The same choices for another algorithm. Only the word counter takes a word list."""
     lexicon = options.lexicon if algorithm == "lexicon" else None
     return options.model_copy(update={"algorithm": algorithm, "lexicon": lexicon})
-
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from tonewire.errors import TonewireError
-from tonewire_worker.cli.model_output import check_model_output
+from tonewire_worker.cli.training_options import check_model_output
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.config.options import Duration, Flag, format_duration
 from tonewire_worker.observe.terminal import printable
