@@ -121,6 +121,7 @@ def test_settings_that_claim_too_much_are_taken_back():
         (lambda n: {"id": n, "label": "POS"}, {}, []),
         (lambda n: {"id": n, "review_id": n + 5, "label": "neutral"}, {"feedback_id_field": "review_id"}, []),
         (lambda n: {"id": n, "label": n % 2}, {}, ["0", "1"]),
+        (lambda n: {"id": n, "rating": 5, "kind": "audit", "predicted": "positive", "model": "m-1"}, {}, []),
         (
             lambda n: {"about": f"r{n}", "agent": n, "score": 9},
             {"feedback_id_field": "about", "feedback_rating_field": "score", "feedback_rating_scale": 10},
@@ -135,7 +136,7 @@ def test_settings_that_claim_too_much_are_taken_back():
             [],
         ),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_proposals_for_feedback(make, expected, unknown):
     assert feedback.propose(EventSettings(), SENTIMENTS, sample(make), {"r1", "r2"}) == (expected, unknown)

@@ -15,6 +15,7 @@ from tonewire_worker.tools.doctor.report import Report, counted
 from tonewire_worker.tools.doctor.reviews import attempt, changes, sample_keys, tell_causes
 
 _LISTED, _LONGEST = 8, 30
+_OWN_FIELDS = {"kind", "predicted", "model", "withdrawn"}
 
 
 def check_feedback(
@@ -47,6 +48,10 @@ def _try(settings: EventSettings, labels: Sequence[str], records: Sequence[Recor
     if found := Counter(result.label or "withdrawn" for result in results if result):
         shares = ", ".join(f"{count:,} {label}" for label, count in found.most_common())
         report.ok(f"{counted(found.total(), 'feedback event')}: {shares}")
+    if kinds := Counter(result.kind for result in results if result and result.kind):
+        report.detail(
+            f"of which {' and '.join(counted(count, kind) for kind, count in sorted(kinds.items()))}"
+        )
 
 
 def propose(
@@ -55,10 +60,11 @@ def propose(
     """Better settings, and the labels whose meaning only the user knows."""
     decoder, reader = Decoder(settings), FeedbackReader(settings, labels)
     rows, _ = attempt(lambda record: changed_row(decoder.event(record, "")[0] or {}), records)
-    fields, keys = (
-        Sample([row for row in rows if isinstance(row, dict) and row]),
-        sample_keys(settings, records),
-    )
+    # Taking `predicted` for the true label would make the model right every time.
+    own = _OWN_FIELDS - {settings.feedback_label_field, settings.feedback_id_field}
+    events = [row for row in rows if isinstance(row, dict) and row]
+    fields = Sample([{name: value for name, value in event.items() if name not in own} for event in events])
+    keys = sample_keys(settings, records)
     if not fields.rows:
         return {}, []
     label = guess.label_path(fields, settings.feedback_label_field)
