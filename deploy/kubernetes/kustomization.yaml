@@ -5,6 +5,8 @@ kind: Kustomization
 resources:
   - deployment.yaml
   - disruption-budget.yaml
+  # Needs a Secret with its token.
+  - desk.yaml
   # Needs KEDA.
   - scaled-object.yaml
   # These two need the Prometheus Operator.

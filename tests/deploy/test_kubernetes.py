@@ -7,7 +7,7 @@ import yaml
 from tests.deploy.files import DEPLOY, ROOT, RULES, documented, output_of
 from tests.support.programs import require_program
 from tonewire_worker.app.loops import SHUTDOWN_SECONDS
-from tonewire_worker.cli.sources import read_settings
+from tonewire_worker.cli.settings import read_settings
 
 
 def build(folder):
@@ -84,3 +84,20 @@ def test_the_overlay_in_the_docs(tmp_path, monkeypatch):
     assert container["image"].startswith("images.example.org/")
     settings = settings_of(objects, monkeypatch)
     assert (settings.client, settings.feedback_topic) == ("librdkafka", "shop.reviews.feedback")
+
+
+def test_the_desk_has_the_workers_settings_a_token_and_a_volume(objects, monkeypatch):
+    worker, desk = settings_of(objects, monkeypatch), one(objects, "StatefulSet")["spec"]
+    pod, labels = desk["template"]["spec"], desk["template"]["metadata"]["labels"]
+    [container] = pod["containers"]
+    [workers] = one(objects, "Deployment")["spec"]["template"]["spec"]["containers"]
+    assert (container["image"], container["envFrom"]) == (workers["image"], workers["envFrom"])
+    settings = read_settings(container["args"][0], container["args"][1:])
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+    assert settings.output == worker.output
+    assert str(settings.database.parent) == mounts[desk["volumeClaimTemplates"][0]["metadata"]["name"]]
+    assert str(settings.desk_token_file.parent) == mounts["token"]
+    assert container["ports"] == [{"name": "http", "containerPort": settings.desk_port}]
+    assert pod["enableServiceLinks"] is False
+    assert one(objects, "Service")["spec"]["selector"] == desk["selector"]["matchLabels"] == labels
+    assert labels != one(objects, "PodMonitor")["spec"]["selector"]["matchLabels"]

@@ -1,0 +1,166 @@
+"""The counts behind the trend, the accuracy figures and the audit's draw."""
+
+import random
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import orjson
+
+from tonewire.evaluation.confusion import ABSTAINED, ConfusionMatrix, ratio
+from tonewire.labels import SENTIMENTS, canonical_label
+from tonewire_worker.accuracy import soundness
+from tonewire_worker.accuracy.soundness import AUDIT, RATING
+from tonewire_worker.desk.database import (
+    MANY_EDITS,
+    Outcome,
+    position_at,
+    read_outcomes,
+    read_state,
+    second_of,
+)
+
+_FOR_EVER = 2**38
+# Draws that may hit a review which is audited already, before the eligible ones are listed instead.
+_QUICK_DRAWS = 8
+
+
+@dataclass(frozen=True)
+class Held:
+    """What the database holds."""
+
+    reviews: int
+    oldest: int
+    newest: int
+    """The times of reviews, in seconds."""
+    model: str | None
+    """That of the newest review."""
+    labels: list[str]
+    """Sentiments come first, from negative to positive, so that the keys 1, 2 and 3 always mean the same."""
+
+
+def held(db: sqlite3.Connection) -> Held:
+    reviews, oldest, newest, model = db.execute(
+        """SELECT (SELECT total(reviews) FROM facets WHERE name = 'label'),
+                  (SELECT min(position) FROM reviews), (SELECT max(position) FROM reviews),
+                  (SELECT model FROM outcomes WHERE number =
+                      (SELECT outcome FROM reviews ORDER BY position DESC LIMIT 1))"""
+    ).fetchone()
+    places = {sentiment: place for place, sentiment in enumerate(SENTIMENTS)}
+    labels = read_state(db, "labels", SENTIMENTS)
+    labels = sorted(labels, key=lambda label: places.get(canonical_label(label), len(places)))
+    return Held(int(reviews), second_of(oldest or 0), second_of(newest or 0), model, labels)
+
+
+def _count(db: sqlite3.Connection, rows: str, *bound: object) -> dict[int, int]:
+    """How many of `rows` each outcome has. Counting index ranges takes a third of the time of GROUP BY."""
+    query = f"SELECT json_group_array(json_array(number, (SELECT count(*) FROM {rows}))) FROM outcomes"
+    return {number: count for number, count in orjson.loads(db.execute(query, bound).fetchone()[0]) if count}
+
+
+def _count_reviews(db: sqlite3.Connection, start: int, end: int = _FOR_EVER) -> dict[int, int]:
+    rows = "reviews WHERE outcome = number AND position >= ? AND position < ?"
+    return _count(db, rows, position_at(start), position_at(end))
+
+
+@dataclass(frozen=True)
+class Period:
+    """The reviews of a stretch of time, by label."""
+
+    start: int
+    end: int
+    counts: Counter[str]
+
+    def share(self, label: str) -> float | None:
+        return ratio(self.counts[label], self.counts.total())
+
+
+def periods(db: sqlite3.Connection, edges: list[int]) -> Iterator[Period]:
+    outcomes = read_outcomes(db)
+    for start, end in pairwise(edges):
+        counts = Counter[str]()
+        for number, count in _count_reviews(db, start, end).items():
+            counts[outcomes[number].label or ABSTAINED] += count
+        yield Period(start, end, counts)
+
+
+@dataclass
+class Scores:
+    """How one model did against one source of truth."""
+
+    source: str
+    matrix: ConfusionMatrix
+    withheld: str | None = None
+    """Why the accuracy would mislead, if it would."""
+    pairs: Counter[tuple[str, bool, bool]] = field(default_factory=Counter)
+    """By shadow model, whether the live model was right, and whether the shadow was."""
+    shadow_abstentions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By shadow model, how often `live` and `shadow` gave no answer on those reviews."""
+
+
+def outcomes_since(db: sqlite3.Connection, source: str, since: int) -> Counter[Outcome]:
+    """For the source `rating` these are all the reviews, rated or not. Otherwise they are feedback."""
+    if source == RATING:
+        counts = _count_reviews(db, since)
+    else:
+        rows = "feedback WHERE kind = ? AND outcome = number AND first_time >= ?"
+        counts = _count(db, rows, source, since * 1000)
+    outcomes = read_outcomes(db)
+    return Counter({outcomes[number]: count for number, count in counts.items()})
+
+
+def ids_are_shared(db: sqlite3.Connection, since: int, reviews: int) -> bool:
+    query = f"""SELECT total(edits) FROM reviews INDEXED BY reviews_often_edited
+                WHERE edits >= {MANY_EDITS} AND position >= ?"""
+    replaced = int(db.execute(query, [position_at(since)]).fetchone()[0])
+    return soundness.are_ids_shared(replaced, reviews + replaced)
+
+
+def score(
+    source: str, counts: Counter[Outcome], model: str | None, labels: list[str], shared_ids: bool = False
+) -> Scores:
+    scores, beyond_scale = Scores(source, ConfusionMatrix(labels)), 0
+    for outcome, count in counts.items():
+        if outcome.model != model:
+            continue
+        beyond_scale += count * (outcome.beyond_scale and source == RATING)
+        if actual := outcome.actual:
+            scores.matrix.add(actual, outcome.predicted, count)
+            if outcome.shadow_model:
+                scores.pairs[outcome.shadow_model, outcome.predicted == actual, outcome.shadow == actual] += (
+                    count
+                )
+                for role, answer in (("live", outcome.predicted), ("shadow", outcome.shadow)):
+                    scores.shadow_abstentions[outcome.shadow_model, role] += count * (answer is None)
+    reason = soundness.why_no_accuracy(
+        source,
+        scores.matrix,
+        beyond_scale=ratio(beyond_scale, beyond_scale + scores.matrix.total) or 0,
+        under_shared_ids=shared_ids and source != AUDIT,
+    )
+    scores.withheld = reason and soundness.REASONS[reason]
+    return scores
+
+
+def draw(db: sqlite3.Connection, since: int, skipped: Collection[int], chance: random.Random) -> int | None:
+    """The position of a review from `since` on, of those with text that are neither audited nor skipped.
+
+    Each is as likely as any other. A random position would favour the reviews of quiet hours.
+    """
+    outcomes = read_outcomes(db)
+    counts = {n: count for n, count in _count_reviews(db, since).items() if outcomes[n].has_text}
+    eligible = f"""SELECT position FROM reviews AS r WHERE position NOT IN ({",".join(map(str, skipped))})
+        AND NOT EXISTS (
+            SELECT 1 FROM feedback WHERE id = r.id AND kind = '{AUDIT}' AND label NOT NULL AND time >= edited
+        )"""
+    for _ in range(_QUICK_DRAWS if counts else 0):
+        [number] = chance.choices(list(counts), list(counts.values()))
+        query = "SELECT position FROM reviews WHERE outcome = ? AND position >= ? LIMIT 1 OFFSET ?"
+        drawn = db.execute(query, [number, position_at(since), chance.randrange(counts[number])]).fetchone()
+        if db.execute(f"{eligible} AND position = ?", drawn).fetchone():
+            return int(drawn[0])
+    query = f"{eligible} AND outcome IN ({','.join(map(str, counts))}) AND position >= ?"
+    left = db.execute(query, [position_at(since)]).fetchall()
+    return chance.choice(left)[0] if left else None

@@ -1,0 +1,104 @@
+"""Keeps a recent digest of the database for the Today page.
+
+The digest takes seconds, so a process of its own works it out: a thread would hold up every page.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from tonewire_worker.desk import figures
+from tonewire_worker.desk.database import position_at, read_outcomes, reading, second_of
+from tonewire_worker.desk.digest import Digest, Review, summarise
+from tonewire_worker.desk.follower import Follower
+from tonewire_worker.desk.reading import Details
+
+log = logging.getLogger(__name__)
+
+RECENT_SECONDS, BASELINE_SECONDS = 86_400, 7 * 86_400
+# While nobody is looking, a digest is redone this seldom.
+_UNWATCHED_SECONDS = 600.0
+# While someone is, it rests this many times as long as it took.
+_REST = 4
+_ROWS_AT_A_TIME = 20_000
+
+
+def _reviews(path: Path, start: int) -> Iterator[Review]:
+    """Each stretch has its own transaction, since SQLite's log cannot be emptied during one."""
+    decode, after = msgspec.json.Decoder(Details).decode, position_at(start)
+    query = (
+        "SELECT position, outcome, text, details FROM reviews WHERE position > ? ORDER BY position LIMIT ?"
+    )
+    while True:
+        with reading(path) as db:
+            outcomes, rows = read_outcomes(db), db.execute(query, [after, _ROWS_AT_A_TIME]).fetchall()
+        if not rows:
+            return
+        for after, outcome, text, written in rows:
+            details = decode(written)
+            segments = details.segments | ({"language": details.language} if details.language else {})
+            author = None if details.author is None else str(details.author)
+            label = outcomes[outcome].label
+            yield Review(after, second_of(after) * 1000, text, label, details.mixed, segments, author)
+
+
+def digest_of(path: Path) -> Digest:
+    """The day up to the newest review, against the week before. Its ids are positions."""
+    with reading(path) as db:
+        end = figures.held(db).newest + 1
+    reviews = _reviews(path, max(0, end - RECENT_SECONDS - BASELINE_SECONDS))
+    return summarise(reviews, RECENT_SECONDS, BASELINE_SECONDS, until=end * 1000 - 1)
+
+
+class Rising:
+    """Runs in a thread of its own, and redoes the digest when the reviews have changed."""
+
+    def __init__(self, path: Path, follower: Follower) -> None:
+        self._path, self._follower = path, follower
+        self.digest: Digest | None = None
+        self._changes, self._due, self._due_unwatched, self._watched_at = -1, 0.0, 0.0, 0.0
+        self._process: subprocess.Popen[bytes] | None = None
+        self.has_failed = False
+
+    def latest(self) -> Digest | None:
+        """None until the first is ready."""
+        self._watched_at = time.monotonic()
+        return self.digest
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.wait(0.2):
+            now, state = time.monotonic(), self._follower.status.state
+            is_due = now > (self._due if now - self._watched_at < 60 else self._due_unwatched)
+            # Part of the history would make ordinary complaints look new.
+            is_whole = self.digest is not None or state not in ("connecting", "loading")
+            if is_due and is_whole and self._changes != self._follower.changes:
+                self._redo(stop)
+                took = time.monotonic() - now
+                self._due, self._due_unwatched = now + took * (1 + _REST), now + took + _UNWATCHED_SECONDS
+
+    def _redo(self, stop: threading.Event) -> None:
+        changes, command = self._follower.changes, [sys.executable, "-P", "-m", __name__, str(self._path)]
+        # Its own error output is dropped, since a traceback may quote a review.
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as self._process:
+            written, _ = self._process.communicate()
+        self.has_failed = self._process.returncode != 0
+        if not self.has_failed:
+            self.digest, self._changes = msgspec.json.decode(written, type=Digest), changes
+        elif not stop.is_set():
+            log.warning("The digest ended with status %d, and will be tried again.", self._process.returncode)
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+
+
+if __name__ == "__main__":
+    os.nice(10)
+    sys.stdout.buffer.write(msgspec.json.encode(digest_of(Path(sys.argv[1]))))
