@@ -14,6 +14,7 @@ from pathlib import Path
 
 import msgspec
 
+from tonewire.labels import NEGATIVE, canonical_label
 from tonewire_worker.desk import figures
 from tonewire_worker.desk.database import position_at, read_outcomes, reading, second_of
 from tonewire_worker.desk.digest import Digest, Review, summarise
@@ -45,8 +46,9 @@ def _reviews(path: Path, start: int) -> Iterator[Review]:
             details = decode(written)
             segments = details.segments | ({"language": details.language} if details.language else {})
             author = None if details.author is None else str(details.author)
-            label = outcomes[outcome].label
-            yield Review(after, second_of(after) * 1000, text, label, details.mixed, segments, author)
+            label, stars = outcomes[outcome].label, outcomes[outcome].actual
+            may_complain = details.mixed or canonical_label(stars or "") == NEGATIVE
+            yield Review(after, second_of(after) * 1000, text, label, may_complain, segments, author)
 
 
 def digest_of(path: Path) -> Digest:
