@@ -13,7 +13,7 @@ import tonewire
 from tests.support.events import change, connect, encoded, framing, record
 from tests.worker.events.test_output import RECORDS
 from tonewire.labels import SENTIMENTS
-from tonewire_worker.cli.sources import read_settings
+from tonewire_worker.cli.settings import read_settings
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.tools.doctor import feedback, reviews
 from tonewire_worker.tools.doctor.report import Report, as_flags, as_toml

@@ -288,3 +288,23 @@ def test_a_field_that_many_people_share_can_be_a_segment(path):
 def test_segments_that_are_refused(written, problem):
     with pytest.raises(ValidationError, match=problem):
         EventSettings(segment=written)
+
+
+def test_a_long_batch_is_read_as_its_records_are_one_by_one():
+    kinds = [
+        {"text": "Fine" * 80, "by": "a"},
+        b"junk",
+        {"id": 1, "text": "Poor", "rating": 9},
+        None,
+        connect({"rating": 1}),
+    ]
+    batch, reviews = [record(kinds[n % 5], offset=n) for n in range(1_003)], reader(segment="by")
+    found, aside = reviews.read_all(Records.of(batch))
+    good = [each for each in batch if each.offset % 5 in (0, 2, 4)]
+    assert list(found.records) == good
+    assert list(aside) == [each.offset for each in batch if each not in good]
+    columns = found.ids, found.texts, found.ratings, found.copies
+    assert list(zip(*columns, strict=True)) == [read_one(reviews, each) for each in good]
+    assert found.segments == {"by": (["a", None, None] * 201)[:-1]}
+    assert found.beyond_scale == list(range(1, len(good), 3))
+    assert found.doubts == {"no_id": 401, "unusable_rating": 201, "no_text_field": 200}

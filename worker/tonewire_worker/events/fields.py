@@ -130,7 +130,7 @@ def join_parts(parts: Sequence[list[Any]]) -> list[str]:
     first, *others = [column for column in parts if any(column)] or parts[:1]
     for column in others:
         first = join_texts(first, column)
-    return first if None not in first else [text or "" for text in first]
+    return first if all(first) else [text or "" for text in first]
 
 
 @cache

@@ -20,6 +20,7 @@ from tonewire_worker.events.review import Reviews
 from tonewire_worker.kafka.records import Header
 
 LABEL_HEADER = "tonewire.label"
+_TIMESTAMP, _REVIEW = b',"timestamp":', b'},"review":'
 # A consumer would decode our JSON by these. They come from HTTP, CloudEvents, Spring and three registries.
 _DESCRIBES_VALUE = re.compile(
     r"content[-_]?(?:type|encoding|length)|ce[-_].*|__(?:content|key)?typeid__|spring\.kafka\.serialization"
@@ -114,8 +115,7 @@ def write_events(reviews: Reviews, verdicts: Sequence[bytes], shadows: Iterable[
     source = [
         map(openings.__getitem__, records.sources),
         strict_json.write_all(records.offsets),
-        repeat(b',"timestamp":'),
-        strict_json.write_all(records.timestamps),
+        strict_json.write_all(records.timestamps, _TIMESTAMP, _REVIEW),
     ]
     verdict = [verdicts, shadows] if shadows else [verdicts]
     return _join(reviews.ids, verdict, reviews.segments, source, reviews.copies)
@@ -135,9 +135,10 @@ def write_lines(
     >>> write_lines(["a"], [b'"label":null'], "row", [2], [b"{}"], {})
     b'{"id":"a","label":null,"source":{"row":2},"review":{}}\\n'
     """
-    source = [repeat(f',"source":{{"{unit}":'.encode()), strict_json.write_all(numbers)]
-    if timestamps is not None:
-        source += repeat(b',"timestamp":'), strict_json.write_all(timestamps)
+    source = [
+        strict_json.write_all(numbers, f',"source":{{"{unit}":'.encode()),
+        repeat(_REVIEW) if timestamps is None else strict_json.write_all(timestamps, _TIMESTAMP, _REVIEW),
+    ]
     return b"\n".join([*_join(ids, [verdicts], segments, source, copies), b""])
 
 
@@ -148,17 +149,18 @@ def _join(
     source: Sequence[Iterable[bytes]],
     copies: Sequence[bytes],
 ) -> list[bytes]:
-    columns = [repeat(b'{"id":'), strict_json.write_all(ids), repeat(b","), *verdict]
+    """`source` ends in `_REVIEW`. Each column costs time, so fixed text is joined to its neighbour first."""
+    columns = [strict_json.write_all(ids, b'{"id":', b","), *verdict]
     if segments:
-        columns += _segment_columns(segments)
-    columns += *source, repeat(b'},"review":'), copies, repeat(b"}")
+        columns.append(_segments_json(segments))
+    columns += *source, copies, repeat(b"}")
     return list(map(b"".join, zip(*columns, strict=False)))
 
 
-def _segment_columns(segments: Segments) -> list[Iterable[bytes]]:
+def _segments_json(segments: Segments) -> Iterable[bytes]:
     rows = list(zip(*segments.values(), strict=True))
-    written = {row: strict_json.write(_present(segments, row)) for row in set(rows)}
-    return [repeat(b',"segments":'), map(written.__getitem__, rows)]
+    written = {row: b',"segments":' + strict_json.write(_present(segments, row)) for row in set(rows)}
+    return map(written.__getitem__, rows)
 
 
 def _present(names: Iterable[str], values: Iterable[str | None]) -> dict[str, str]:

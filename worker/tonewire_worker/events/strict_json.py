@@ -26,12 +26,14 @@ write: Callable[[Any], bytes] = _encoder.encode
 """Also takes what Avro has and JSON lacks. Bytes become Base64, NaN null, and a time ISO 8601."""
 
 
-def write_all(values: Sequence[Any]) -> list[bytes]:
-    r"""
-    >>> write_all(["a\nb", 2**70])
-    [b'"a\\nb"', b'1180591620717411303424']
+def write_all(values: Sequence[Any], before: bytes = b"", after: bytes = b"") -> list[bytes]:
+    r"""Each value as JSON, between `before` and `after`. Neither may hold a line break.
+
+    >>> write_all(["a\nb", 2**70], after=b",")
+    [b'"a\\nb",', b'1180591620717411303424,']
     """
-    return _encoder.encode_lines(values).split(b"\n")[:-1]
+    lines = before + _encoder.encode_lines(values).replace(b"\n", after + b"\n" + before)
+    return lines.split(b"\n")[:-1]
 
 
 def parse(document: bytes) -> Any:
