@@ -308,3 +308,11 @@ def test_a_long_batch_is_read_as_its_records_are_one_by_one():
     assert found.segments == {"by": (["a", None, None] * 201)[:-1]}
     assert found.beyond_scale == list(range(1, len(good), 3))
     assert found.doubts == {"no_id": 401, "unusable_rating": 201, "no_text_field": 200}
+
+
+def test_json_in_strings_in_json_is_not_followed_without_end():
+    inner = "1"
+    for _ in range(40):
+        escaped = inner.replace("\\", "\\u005c").replace('"', "\\u0022")
+        inner = '{"0":' + "[" * 50 + f'"{escaped}"' + "]" * 50 + "}"
+    assert read({"text": "Fine", "by": inner}, drop_fields="by.email")[1] == "Fine"

@@ -29,7 +29,9 @@ SetAside = dict[int, Any]
 Segments = dict[str, list[str | None]]
 """Each review's value, by the segment's name. None where the review has none."""
 
-_Paragraphs = Annotated[list[StrictStr], Field(fail_fast=True), AfterValidator(lambda all: join_text(*all))]
+_Paragraphs = Annotated[
+    list[StrictStr], Field(fail_fast=True), AfterValidator(lambda parts: join_text(*parts))
+]
 _Text = Annotated[StrictStr | _Paragraphs, Field(union_mode="left_to_right")]
 
 
@@ -114,9 +116,9 @@ class ReviewFields:
     def filtered(self, events: Sequence[Event]) -> Sequence[Event]:
         """As much of each review as may go into the output."""
         if self._kept is not None:
-            events = list(map(_keep, events, repeat(self._kept)))
+            events = [_filter(event, self._kept, True) for event in events]
         if self._dropped is not None:
-            events = list(map(_drop, events, repeat(self._dropped)))
+            events = [_filter(event, self._dropped, False) for event in events]
         return events
 
     def copies(self, events: Sequence[Event], originals: Sequence[bytes] | None = None) -> list[bytes]:
@@ -219,35 +221,22 @@ def _paths_of(paths: Sequence[str] | None) -> _Paths | None:
     return _paths_along(frozenset(tuple(path.lower().split(".")) for path in paths if path != NO_FIELD))
 
 
-def _keep(value: Any, paths: _Paths) -> Any:
-    """Only the fields at the paths, nested as they were. The other items of a list become null."""
+def _filter(value: Any, paths: _Paths, keep: bool, is_embedded: bool = False) -> Any:
+    """A copy with only the fields at the paths, or else without them. A list has null for a lost item."""
     if type(value) is dict:
-        kept = {}
+        copy = {}
         for name, field in value.items():
-            if (inner := paths[name]) is True:
-                kept[name] = field
-            elif inner is not False and (part := _keep(field, inner)) is not None:
-                kept[name] = part
-        return kept
+            if (inner := paths[name]) is keep:
+                copy[name] = field
+            elif isinstance(inner, _Paths):
+                copy[name] = _filter(field, inner, keep, is_embedded)
+                if keep and copy[name] is None:
+                    del copy[name]
+        return copy
     if type(value) is list:
-        return list(map(_keep(_by_place(value), paths).get, map(str, range(len(value)))))
-    return _keep(opened, paths) if (opened := embedded(value)) is not value else None
-
-
-def _drop(value: Any, paths: _Paths) -> Any:
-    """A copy without the fields at the paths. A dropped item of a list becomes null."""
-    if type(value) is dict:
-        kept = {}
-        for name, field in value.items():
-            if (inner := paths[name]) is False:
-                kept[name] = field
-            elif inner is not True:
-                kept[name] = _drop(field, inner)
-        return kept
-    if type(value) is list:
-        return list(map(_drop(_by_place(value), paths).get, map(str, range(len(value)))))
-    return _drop(opened, paths) if (opened := embedded(value)) is not value else value
-
-
-def _by_place(items: list[Any]) -> dict[str, Any]:
-    return {str(place): item for place, item in enumerate(items)}
+        places = list(map(str, range(len(value))))
+        return list(map(_filter(dict(zip(places, value, strict=True)), paths, keep, is_embedded).get, places))
+    # Strings inside embedded JSON stay closed, since there is no limit to how deep those could go.
+    if not is_embedded and (opened := embedded(value)) is not value:
+        return _filter(opened, paths, keep, is_embedded=True)
+    return None if keep else value
