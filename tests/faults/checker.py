@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import orjson
 
+_POSITION = ("partition", "offset", "timestamp")
+
 
 @dataclass
 class Findings:
@@ -42,35 +44,38 @@ def _review_id(value):
 
 def check(inputs, events, dead_letters):
     """Each is an iterable of records as a `read_committed` consumer sees them, in order per partition."""
+    # A position includes the timestamp, because an input that is made again uses its offsets again.
     findings, expected, seen, latest = Findings(), {}, Counter(), {}
     for record in inputs:
         findings.inputs += 1
         if record.value is None:
             findings.tombstones += 1
         else:
-            expected[record.partition, record.offset] = record.key, _review_id(record.value)
+            position = record.partition, record.offset, record.timestamp
+            expected[position] = record.key, _review_id(record.value)
 
     def came_out(position, key, review_id):
         seen[position] += 1
         if position not in expected:
             findings.invented.append(position)
-        elif expected[position] != (key, review_id):
+        # A compacted topic gives a key to a record that has none.
+        elif expected[position] not in ((key, review_id), (None, review_id)):
             findings.misjudged.append(position)
 
     for record in events:
         findings.events += 1
         event = orjson.loads(record.value)
-        partition, offset = event["source"]["partition"], event["source"]["offset"]
-        came_out((partition, offset), record.key, event["review"]["id"])
-        # Adding input partitions moves keys, and Kafka orders a key only within one partition.
-        if record.key is not None and seen[partition, offset] == 1:
-            if offset < latest.get((record.key, partition), -1):
-                findings.misordered.append((partition, offset))
-            latest[record.key, partition] = offset
+        position = tuple(event["source"][name] for name in _POSITION)
+        came_out(position, record.key, review_id := event["review"]["id"])
+        # Ids rise as reviews are written, and Kafka orders a key only within one partition.
+        if record.key is not None and seen[position] == 1:
+            if review_id < latest.get((record.key, position[0]), -1):
+                findings.misordered.append(position)
+            latest[record.key, position[0]] = review_id
     for record in dead_letters:
         findings.dead_letters += 1
         headers = dict(record.headers)
-        position = int(headers["tonewire.source.partition"]), int(headers["tonewire.source.offset"])
+        position = tuple(int(headers[f"tonewire.source.{name}"]) for name in _POSITION)
         came_out(position, record.key, None)
 
     findings.lost = [position for position in expected if not seen[position]]

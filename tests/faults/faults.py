@@ -2,13 +2,16 @@
 
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import reduce
 
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
+from kafka import KafkaProducer
 
 from tests.faults.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
 from tests.faults.rigged_worker import POINTS
+from tests.support.kafka import Latin1
+from tests.support.replica import run_tonewire
 from tests.support.waiting import wait_until
 from tonewire_worker.kafka.port import SESSION_TIMEOUT_MS
 
@@ -168,3 +171,66 @@ def refusing_writes(rig):
 def refuse_writes(rig):
     with refusing_writes(rig):
         _last(2)
+
+
+def compact_the_output(rig):
+    """It then refuses the reviews that have no key. Its one segment is open, so nothing is cleaned away."""
+    with topic_config(rig.topics, rig.output, "cleanup.policy", "compact"):
+        _last(2)
+
+
+def flood_with_junk(rig):
+    """On one partition, and some of it large and repetitive."""
+    junk = [b"junk"] * 1_500 + [b"a " * 450_000] * 10
+    rig.topics.write(rig.input, [(b"junk", value, None) for value in junk], compression_type="zstd")
+
+
+def send_a_header_name_that_is_not_utf8(rig):
+    with closing(KafkaProducer(bootstrap_servers=rig.topics.config["bootstrap.servers"])) as producer:
+        producer.send(rig.input, b'{"id": 0, "text": "Fine."}', headers=[(Latin1("caf\xe9"), b"1")]).get(120)
+
+
+@contextmanager
+def _everyone_frozen(rig):
+    rig.wait_until_ready()
+    everyone = rig.replicas + rig.steady
+    for replica in everyone:
+        replica.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for replica in everyone:
+            replica.process.send_signal(signal.SIGCONT)
+
+
+def lose_the_offsets(rig):
+    with _everyone_frozen(rig):
+        rig.topics.delete_group(rig.input)
+
+
+def make_the_input_again(rig):
+    """Once it has all been read, since what is deleted unread is beyond the promise."""
+    rig.catch_up()
+    rig.deleted_input += rig.topics.stream(rig.input)
+    partitions = rig.topics.partition_count(rig.input)
+    with _everyone_frozen(rig):
+        rig.topics.delete(rig.input)
+        rig.topics.create(rig.input, partitions)
+        rig.feeder.start()
+        _last(rig.random.uniform(0, 3))
+
+
+def delete_the_ledger(rig):
+    ledger = f"{rig.input}.{rig.input}.ledger"
+    rig.topics.admin.delete_topics([ledger])[ledger].result(60)
+    _last(1)
+    wait_until(lambda: rig.topics.partition_count(ledger) == 3, "the ledger to be made again as planned", 180)
+
+
+def start_a_second_deployment(rig):
+    rig.wait_until_shared()
+    wait_until(lambda: rig.topics.committed(rig.input), "the group's first commit")
+    settings = rig.settings | {"input_topic": rig.input, "output_topic": f"{rig.input}.other"}
+    done = run_tonewire("run", **settings, client=rig.random.choice(rig.replicas).client, metrics_port=0)
+    # It exits with 3 if an earlier fault still keeps it from Kafka.
+    assert done.returncode == 3 or "another deployment is running" in done.stderr, done.stderr

@@ -20,13 +20,17 @@ class Feeder:
         self._random = random.Random(seed)
         self._transactional = transactional
         self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
         self._error = None
         self.sent = 0
 
     def __enter__(self):
-        self._thread.start()
+        self.start()
         return self
+
+    def start(self):
+        self._stop.clear()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
 
     def __exit__(self, *_):
         self.stop()

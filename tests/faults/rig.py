@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 import orjson
@@ -19,7 +20,7 @@ from tests.support.replica import Replica
 from tests.support.waiting import wait_until
 from tonewire_worker.dev.broker import NodeSpec
 
-_RIGGED = [sys.executable, str(Path(__file__).with_name("rigged_worker.py"))]
+RIGGED = [sys.executable, str(Path(__file__).with_name("rigged_worker.py"))]
 
 
 @contextmanager
@@ -47,13 +48,15 @@ class Rig(ExitStack):
         self.settings = {"bootstrap_servers": cluster.bootstrap_servers, "group": self.input} | settings
         self.replicas, self.steady = [], []
         """Faults strike `replicas`. The `steady` ones only live through them."""
+        self.deleted_input = []
+        """The records of the input's earlier lives."""
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.feeder = self.enter_context(Feeder(self.topics, self.input, seed, rate, transactional))
 
     def add_replica(self, client, *, steady=False, env=None):
         orders = self._folder / unique("orders")
         env = os.environ | {"RIGGED_ORDERS": str(orders)} | (env or {})
-        replica = Replica(**self.settings, input_topic=self.input, client=client, program=_RIGGED, env=env)
+        replica = Replica(**self.settings, input_topic=self.input, client=client, program=RIGGED, env=env)
         replica.client, replica.orders = client, orders
         (self.steady if steady else self.replicas).append(self.enter_context(replica))
         return replica
@@ -123,4 +126,5 @@ class Rig(ExitStack):
         assert [replica.process.wait(30) for replica in everyone] == [0] * len(everyone)
         for topic in (self.output, self.dead):
             self.topics.wait_for_open_transactions(topic)
-        return check(*map(self.topics.stream, (self.input, self.output, self.dead)))
+        inputs, events, letters = map(self.topics.stream, (self.input, self.output, self.dead))
+        return check(chain(self.deleted_input, inputs), events, letters)

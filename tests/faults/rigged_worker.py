@@ -2,12 +2,15 @@
 
 The file is named by RIGGED_ORDERS, and holds a signal and a point, such as `SIGKILL send`.
 With RIGGED_COMMIT_ORDER, the worker is wrong on purpose, to show that the checker notices.
+With RIGGED_SLOW_MODEL, the model takes 100 ms for a review, and 1 s for a long one.
 """
 
 import os
 import signal
+import time
 from pathlib import Path
 
+from tonewire.model import Model
 from tonewire_worker.cli.main import main
 from tonewire_worker.delivery.courier import Courier
 
@@ -41,7 +44,7 @@ class _Watched:
 def _deliver_in_two_transactions(self, outgoing, batch, consumer):
     producer = self.connect()
     steps = {"output": lambda: producer.send(outgoing)}
-    steps["offsets"] = lambda: producer.add_offsets(batch.offsets, batch.membership)
+    steps["offsets"] = lambda: producer.add_offsets(batch.offsets, batch.membership, batch.notes)
     for number, step in enumerate(os.environ["RIGGED_COMMIT_ORDER"].split(",")):
         producer.begin()
         steps[step]()
@@ -50,9 +53,19 @@ def _deliver_in_two_transactions(self, outgoing, batch, consumer):
             _passed("between")
 
 
+def _slowly(predict):
+    def predict_slowly(self, texts, *arguments, **options):
+        time.sleep(sum(1.0 if len(text) > 1_000 else 0.1 for text in texts))
+        return predict(self, texts, *arguments, **options)
+
+    return predict_slowly
+
+
 if __name__ == "__main__":
     connect = Courier.connect
     Courier.connect = lambda self: _Watched(connect(self))
     if "RIGGED_COMMIT_ORDER" in os.environ:
         Courier.deliver = _deliver_in_two_transactions
+    if "RIGGED_SLOW_MODEL" in os.environ:
+        Model.predict = _slowly(Model.predict)
     raise SystemExit(main())

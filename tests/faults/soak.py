@@ -19,12 +19,19 @@ WEIGHTS = {
     faults.rolling_restart: 2,
     faults.kill_a_leader: 2,
     faults.kill_the_coordinator: 2,
-    faults.cut_connections: 18,
+    faults.cut_connections: 14,
     faults.stall_connections: 6,
-    faults.slow_connections: 10,
-    faults.break_a_commit: 24,
+    faults.slow_connections: 8,
+    faults.break_a_commit: 20,
     faults.add_a_partition: 2,
-    faults.refuse_writes: 6,
+    faults.refuse_writes: 4,
+    faults.compact_the_output: 2,
+    faults.flood_with_junk: 2,
+    faults.send_a_header_name_that_is_not_utf8: 2,
+    faults.lose_the_offsets: 2,
+    faults.make_the_input_again: 1,
+    faults.delete_the_ledger: 1,
+    faults.start_a_second_deployment: 2,
 }
 # The rate is set so that the reviews last about as long as the faults.
 _SECONDS_A_FAULT = 5
@@ -60,8 +67,8 @@ def _strike(rig, count):
     memory = []
     for number, fault in enumerate(plan[:count], 1):
         print(f"{number:4} {time.strftime('%X')} {rig.feeder.sent:>9,} sent  {fault.__name__}", flush=True)
-        before = sum(rig.topics.committed(rig.input).values())
         fault(rig)
+        before = sum(rig.topics.committed(rig.input).values())
         # Faults overlap, but each finds a deployment that has done some work since the last.
         wait_until(
             lambda before=before: sum(rig.topics.committed(rig.input).values()) > before, "any progress", 180

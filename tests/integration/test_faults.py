@@ -1,5 +1,6 @@
 """The short set of faults. `make soak` deals hundreds, on three brokers."""
 
+import os
 import signal
 import time
 from contextlib import ExitStack
@@ -8,8 +9,8 @@ import pytest
 
 from tests.faults import faults
 from tests.faults.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
-from tests.faults.rig import Rig, proxied_cluster
-from tests.support.replica import CLIENTS
+from tests.faults.rig import RIGGED, Rig, proxied_cluster
+from tests.support.replica import CLIENTS, Replica
 from tests.support.waiting import wait_until
 
 
@@ -115,3 +116,43 @@ def test_at_least_once_loses_nothing_when_killed_before_its_commit(kafka, client
         faults.kill_in_batch(rig, "send")
         flowing(rig)
         assert rig.finish().faults.keys() <= {"doubled"}
+
+
+@pytest.mark.slow
+def test_the_faults_of_topics_and_groups_under_load(kafka):
+    with Rig(kafka, seed=6, rate=200, partitions=4) as rig:
+        for client in CLIENTS:
+            rig.add_replica(client)
+        rig.wait_until_shared()
+        for fault in (
+            faults.flood_with_junk,
+            faults.lose_the_offsets,
+            faults.send_a_header_name_that_is_not_utf8,
+            faults.compact_the_output,
+            faults.make_the_input_again,
+            faults.start_a_second_deployment,
+            faults.delete_the_ledger,
+            faults.lose_the_offsets,
+        ):
+            fault(rig)
+            flowing(rig)
+        findings = rig.finish()
+    assert findings.dead_letters > 1_500 and not findings.faults
+
+
+def test_a_slow_model_works_through_a_backlog_and_stops_in_time(deployment, topics, client, tmp_path):
+    name = deployment["input_topic"]
+    short, long = {"text": "I love it."}, {"text": "I love it. " * 200}
+    # The junk is quick, and must not lead to a large batch of what follows. That would take over an hour.
+    backlog = [b"junk"] * 25 + [short] * 20 + [long] * 2_000 + [short] * 20_000
+    topics.write(name, [(b"k", event, None) for event in backlog])
+    env = os.environ | {"RIGGED_ORDERS": str(tmp_path / "none"), "RIGGED_SLOW_MODEL": "1"}
+    with Replica(**deployment, client=client, program=RIGGED, env=env) as replica:
+        wait_until(lambda: replica.metric("tonewire_reviews_total") > 20, "a long review's label", 90)
+        assert replica.get("/readyz")[0] == 200
+        assert replica.metric("tonewire_aborted_transactions_total") == 0
+        # It waits 30 s, as Kubernetes does.
+        assert replica.stop() == 0
+    offsets = [event["source"]["offset"] for event in topics.events(f"{name}.labelled")]
+    assert offsets == list(range(25, max(topics.committed(name).values())))
+    assert topics.members(name) == []

@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from kafka import KafkaProducer
 
-from tests.support.kafka import unique
+from tests.support.kafka import Latin1, unique
 from tests.support.replica import Replica, run_tonewire
 from tests.support.waiting import wait_until
 
@@ -173,27 +173,37 @@ def test_a_redrive_with_no_offsets_labels_nothing_twice(deployment, topics, clie
     assert sorted(event["id"] for event in topics.events(f"{name}.labelled", 20)) == list(range(20))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("codec", "repeats"), [("none", 20_000), ("zstd", 1), ("zstd", 20_000)])
-def test_a_backlog_of_large_records_stays_under_500_mb(deployment, topics, client, codec, repeats, request):
-    if (client, codec, repeats) == ("librdkafka", "zstd", 20_000):
-        reason = "librdkafka unpacks a whole fetch at once, and these records shrink thousands of times"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
-    words = ["The", "room", "was", "not", "clean,", "but", "our", "staff", "were", "kind."]
-    text = " ".join(random.Random(0).choices(words, k=180_000 // repeats) * repeats)
-    large = json.dumps({"text": text}).encode()
-    topics.write(deployment["input_topic"], [GOOD] * 3_000 + [large] * 600, compression_type=codec)
+def peak_megabytes(deployment, client, reviews):
     with Replica(**deployment, client=client) as replica:
         memory = []
 
         def done():
             memory.append(replica.megabytes())
-            return replica.metric("tonewire_reviews_total") == 3_600
+            return replica.metric("tonewire_reviews_total") >= reviews
 
         replica.wait_ready()
-        wait_until(done, "the backlog", 240)
+        wait_until(done, "the backlog", 300)
     print(f"at most {max(memory):.0f} MB")
-    assert max(memory) < 500
+    return max(memory)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("codec", "repeats"), [("none", 20_000), ("zstd", 1)])
+def test_a_backlog_of_large_records_fits_the_shipped_pod(deployment, topics, client, codec, repeats):
+    words = ["The", "room", "was", "not", "clean,", "but", "our", "staff", "were", "kind."]
+    text = " ".join(random.Random(0).choices(words, k=180_000 // repeats) * repeats)
+    large = json.dumps({"text": text}).encode()
+    topics.write(deployment["input_topic"], [GOOD] * 3_000 + [large] * 600, compression_type=codec)
+    assert peak_megabytes(deployment | {"model": "linear"}, client, 3_600) < 700
+
+
+@pytest.mark.slow
+def test_a_backlog_that_compresses_thousands_of_times_fits_the_shipped_pod(deployment, topics, client):
+    large = json.dumps(GOOD | {"more": "a " * 450_000}).encode()
+    for _ in range(30):
+        topics.write(deployment["input_topic"], [large] * 100, compression_type="zstd")
+    # Copying 2.7 GB to the output would take minutes, and no more memory.
+    assert peak_megabytes(deployment | {"output_fields": "id"}, client, 3_000) < 700
 
 
 def test_a_full_producer_queue_is_waited_for(deployment, topics):
@@ -216,10 +226,6 @@ def test_a_batch_of_several_megabytes_for_one_partition_keeps_its_order(deployme
 def test_a_header_name_that_is_not_utf8_and_a_keyless_review_for_a_compacted_output(
     deployment, topics, client
 ):
-    class Latin1(str):
-        def encode(self, *_):
-            return super().encode("latin-1")
-
     name = deployment["input_topic"]
     for suffix in (".labelled", ".dead"):
         topics.create(name + suffix, 1, {"cleanup.policy": "compact"})

@@ -21,6 +21,13 @@ from tests.support.waiting import wait_until
 Seen = namedtuple("Seen", "topic partition offset timestamp key value headers")
 
 
+class Latin1(str):
+    """A header name that kafka-python's producer writes in Latin-1."""
+
+    def encode(self, *_):
+        return super().encode("latin-1")
+
+
 def unique(stem):
     return f"{stem}-{uuid.uuid4().hex[:8]}"
 

@@ -29,6 +29,8 @@ files = ["reviews.jsonl"]
 text = "Lovely."
 output = "mine.model"
 learned_model = "learned.model"
+relabel_to = "shop.relabelled"
+relabel_since = 2027-01-01
 export_output = "labels.csv"
 """
 # The fields with the usual names say the opposite, so a command that guessed would get every review wrong.

@@ -1,5 +1,6 @@
 """`tonewire redrive`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from tonewire_worker.cli import stop_on_signals
@@ -8,12 +9,14 @@ from tonewire_worker.errors import Fault
 from tonewire_worker.observe.terminal import printable
 
 if TYPE_CHECKING:
-    from tonewire_worker.tools.redrive.handler import RedriveHandler
+    from tonewire_worker.tools.redrive import RedriveHandler
 
 _CAUSES_SHOWN = 5
 
 
 class Settings(StreamSettings):
+    """The deployment's settings, corrected."""
+
     dry_run: bool = False
     """Say what would become of the dead letters, and write nothing."""
 
@@ -24,7 +27,7 @@ def main(settings: Settings) -> int:
     from tonewire_worker.kafka.admin import Admin
     from tonewire_worker.observe.logs import start_logging
     from tonewire_worker.observe.metrics import Metrics
-    from tonewire_worker.tools.redrive.run import Redrive
+    from tonewire_worker.tools.redrive import Redrive
 
     start_logging("text", "warning")
     model = settings.load_model()
@@ -43,7 +46,11 @@ def _report(totals: "RedriveHandler", settings: Settings) -> None:
     if settings.feedback_topic:
         print(f"{totals.read['feedback']:,} feedback events {would}sent to the ledger")
     print(f"{totals.causes.total():,} still unreadable, which stay in {settings.dead_letters}")
-    for cause, count in totals.causes.most_common(_CAUSES_SHOWN):
-        print(f"  {count:,} {printable(cause)}")
+    print_causes(totals.causes)
     if totals.kept:
         print(f"{totals.kept:,} stay too: their topic is not in these settings, or their record is gone")
+
+
+def print_causes(causes: Counter[str]) -> None:
+    for cause, count in causes.most_common(_CAUSES_SHOWN):
+        print(f"  {count:,} {printable(cause)}")

@@ -6,7 +6,7 @@ from tonewire_worker.config.deployment import WorkerSettings
 
 
 class Settings(WorkerSettings):
-    pass
+    """A replica's settings."""
 
 
 def main(settings: Settings) -> int:

@@ -8,6 +8,12 @@ from tonewire_worker.kafka.librdkafka.consumer import Reader
 from tonewire_worker.kafka.librdkafka.producer import Writer
 from tonewire_worker.kafka.records import Offsets
 
+# librdkafka unpacks a whole fetch at once, and zstd can shrink a repetitive record 6,000 times. A fetch of
+# this size, from each broker, then takes under 200 MB. A producer's batch that is larger still comes whole.
+_FETCH_BYTES = 32 << 10
+# Only the ledger is replayed, and its records are hashes, which do not compress.
+_REPLAY_FETCH_BYTES = 2 << 20
+
 
 class Librdkafka:
     """The fast `port.Client`."""
@@ -18,13 +24,13 @@ class Librdkafka:
     def subscribe(
         self, group: str, topics: Sequence[str], *, replay: bool = False, unhurried: bool = False
     ) -> port.Consumer:
-        consumer = Reader(self._settings, group)
+        consumer = Reader(self._settings, group, _REPLAY_FETCH_BYTES if replay else _FETCH_BYTES)
         consumer.subscribe(topics, replay)
         return consumer
 
     def assign(self, starts: Offsets) -> port.Consumer:
         # confluent-kafka insists on a group's name. With explicit offsets the group is never joined.
-        consumer = Reader(self._settings, "tonewire.unused")
+        consumer = Reader(self._settings, "tonewire.unused", _FETCH_BYTES)
         consumer.assign(starts)
         return consumer
 

@@ -58,7 +58,7 @@ def _records(source: Partition, messages: list[Any]) -> Records:
 class Reader:
     """A `port.Consumer` around one consumer of confluent-kafka."""
 
-    def __init__(self, settings: ConnectionSettings, group: str) -> None:
+    def __init__(self, settings: ConnectionSettings, group: str, fetch_bytes: int) -> None:
         self._moves: list[port.Move] = []
         self._ends: Offsets = {}
         self._calls = Calls()
@@ -71,8 +71,9 @@ class Reader:
             "heartbeat.interval.ms": port.HEARTBEAT_MS,
             "max.poll.interval.ms": port.MAX_POLL_INTERVAL_MS,
             "topic.metadata.refresh.interval.ms": port.METADATA_MAX_AGE_MS,
-            # Each fetched record costs several hundred bytes more here, however small it is.
-            "fetch.max.bytes": port.FETCH_MAX_BYTES // 2,
+            "fetch.max.bytes": fetch_bytes,
+            # librdkafka wants this no larger. It limits only what a client writes.
+            "message.max.bytes": 1_000,
             "queued.max.messages.kbytes": 4 << 10,
             "queued.min.messages": 10_000,
             # With a full queue the default sleeps a second, in which the worker runs dry.

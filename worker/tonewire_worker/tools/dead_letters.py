@@ -1,10 +1,40 @@
-"""Gets the original record back from a dead letter."""
+"""Reads the dead-letter topic: the record that each letter stands for, and how far it has been redriven.
+
+A redrive leaves bookmarks among the letters. The group's offsets cannot say how far it got by themselves:
+Kafka forgets them after a week, and dead letters are kept for ever.
+"""
+
+from collections.abc import Iterable
 
 from tonewire_worker.events import dead_letter
 from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.port import Client
-from tonewire_worker.kafka.records import Partition, PlainRecord, Record
+from tonewire_worker.kafka.records import Offsets, Partition, PlainRecord, Record, Send
 from tonewire_worker.kafka.span import read_span
+
+REDRIVEN = dead_letter.PREFIX + "redriven.v1"
+
+
+def bookmark(partition: int, offset: int) -> Send:
+    """Every letter before `offset` is dealt with. In their partition, it lasts as long as they do."""
+    return REDRIVEN.encode(), b"", [(REDRIVEN, b"%d" % offset)], partition
+
+
+def marked_offset(record: Record) -> int | None:
+    """None for any other record. A letter has more headers, whichever its review came with."""
+    match record.headers:
+        case [(name, bytes(value))] if name == REDRIVEN and value.isdigit() and len(value) < 20:
+            return min(int(value), record.offset)
+    return None
+
+
+def redriven_up_to(records: Iterable[Record]) -> Offsets:
+    ends = Offsets()
+    for record in records:
+        if offset := marked_offset(record):
+            partition = Partition(record.topic, record.partition)
+            ends[partition] = max(offset, ends.get(partition, 0))
+    return ends
 
 
 def restore(letter: Record) -> tuple[Record, bool] | None:

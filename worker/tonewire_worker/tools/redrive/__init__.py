@@ -1,1 +1,0 @@
-"""Sends dead letters through again, with corrected settings."""
