@@ -11,8 +11,8 @@ from pydantic import Field, model_validator
 from tonewire.errors import TonewireError
 from tonewire.evaluation.confusion import decimal, percent
 from tonewire.files import read_labelled
-from tonewire_worker.cli.file_options import FileSettings
 from tonewire_worker.cli.training_options import TrainingSettings
+from tonewire_worker.config.files import FileSettings
 from tonewire_worker.config.options import Flag, ModelSettings, Positional
 from tonewire_worker.observe.matrix_display import format_matrix, table
 from tonewire_worker.observe.terminal import printable
