@@ -80,6 +80,8 @@ class Periods:
     """The reviews whose text is read: all that are not plain praise, less repeats by one person."""
     independent: Array
     """Those of them that count as evidence of a trend: one for each author, and few of any one text."""
+    signed: Array
+    """Those whose author is known and whose text is short. They are no copies, however alike they are."""
     lengths: Array
     segments: dict[str, Segment]
     words: list[Words]
@@ -168,7 +170,7 @@ class Collector:
             inside &= ~withdrawn
         # Copies are looked for in stretches as long as the recent period, so that both periods lose as many.
         stretches = (end - times) // self._since
-        complaints, independent = _without_repeats(
+        complaints, independent, signed = _without_repeats(
             inside & (lengths > 0),
             stretches,
             column("fingerprints", np.int64),
@@ -191,6 +193,7 @@ class Collector:
             negative=column("negative", np.bool_),
             complaints=complaints,
             independent=independent,
+            signed=signed,
             lengths=lengths,
             segments=segments,
             words=self._words,
@@ -200,8 +203,8 @@ class Collector:
 
 def _without_repeats(
     read: Array, stretches: Array, fingerprints: Array, authors: Array, short: Array
-) -> tuple[Array, Array]:
-    """The masks `complaints` and `independent` of `Periods`."""
+) -> tuple[Array, Array, Array]:
+    """The masks `complaints`, `independent` and `signed` of `Periods`."""
     rows = np.flatnonzero(read)
     stretches, fingerprints, authors, short = stretches[rows], fingerprints[rows], authors[rows], short[rows]
     # A name such as "Anonymous" is no one person. It shows by its number of reviews in the older stretches.
@@ -210,9 +213,9 @@ def _without_repeats(
     copies = _earlier_alike(stretches, fingerprints + np.where(signed & short, authors, 0))
     kept = (copies == 0) | (short & ~signed)
     counted = kept & (copies < MAX_COPIES) & ~(signed & (_earlier_alike(stretches, authors) > 0))
-    complaints, independent = np.zeros_like(read), np.zeros_like(read)
-    complaints[rows], independent[rows] = kept, counted
-    return complaints, independent
+    masks = np.zeros((3, len(read)), bool)
+    masks[:, rows] = kept, counted, signed & short
+    return masks[0], masks[1], masks[2]
 
 
 def _earlier_alike(stretches: Array, keys: Array) -> Array:

@@ -1,19 +1,23 @@
 """Joins the rising phrases into problems, and says where and since when each is happening."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonewire_worker.desk.digest.periods import MAX_COPIES, Periods
-from tonewire_worker.desk.digest.trends import FALSE_ALARMS, MIN_COUNT, Trend, Trends, surprise
+from tonewire_worker.desk.digest.neighbours import Neighbours
+from tonewire_worker.desk.digest.periods import MAX_COPIES, Periods, Segment
+from tonewire_worker.desk.digest.trends import FALSE_ALARMS, MIN_COUNT, MIN_HISTORY, Trend, Trends, surprise
 from tonewire_worker.desk.digest.wording import Wording, distinct_voices
 from tonewire_worker.desk.digest.words import Array
 
 MAX_ENTRIES = 20
 
 _SAMPLE = 200
+_SHORT_WORDS = 30
+_ATTEMPTS = 60
+_STOPPING = 2.0
 _WORDINGS, _EXAMPLES = 4, 3
 # How alike two problems' words must be for them to be one: anywhere, and in the same segments and hours.
 _ALIKE, _ALIKE_TOGETHER = 0.3, 0.05
@@ -81,8 +85,7 @@ def rising_complaints(periods: Periods) -> list[Complaint]:
     if min((periods.independent & period).sum() for period in (periods.recent, periods.baseline)) < MIN_COUNT:
         return []
     trends = Trends(periods)
-    rising = trends.rising()
-    groups = _group(periods, trends, rising)
+    groups = _group(periods, trends)
     problems: list[_Problem] = []
     for problem in (_Problem(rows, periods, trends) for rows in groups):
         while like := next(
@@ -97,48 +100,67 @@ def rising_complaints(periods: Periods) -> list[Complaint]:
     return [_describe(periods, problem) for problem in problems[:MAX_ENTRIES]]
 
 
-def _group(periods: Periods, trends: Trends, rising: list[Trend]) -> list[Array]:
-    """The rows of each group of phrases that the same reviews use.
-
-    A phrase starts a group only if it clears its bar with reviews that no stronger phrase has explained.
-    """
+def _group(periods: Periods, trends: Trends) -> list[Array]:
+    """The rows of each rising phrase and its other wordings, where together they clear the phrase's bar."""
     groups: list[Array] = []
-    owners = np.full(len(periods.times), -1)
-    for trend in rising:
-        recent = trend.rows[periods.recent[trend.rows]]
-        free = trend.rows[owners[trend.rows] < 0]
-        shared = np.bincount(owners[recent] + 1, minlength=2)[1:]
-        if shared.max() >= max(2, 0.25 * len(recent)):
-            added = periods.recent[free].sum()
-            if added < 3 * (len(free) - added) * trend.chance / (1 - trend.chance + 1e-9):
-                continue
-            group = int(shared.argmax())
-            if not _stands_alone(periods, trends, trend, free):
-                groups[group] = np.union1d(groups[group], free)
-                owners[free] = group
-                continue
-        if len(groups) < 3 * MAX_ENTRIES and _stands_alone(periods, trends, trend, free):
-            owners[free] = len(groups)
-            groups.append(free)
+    taken, tried = np.zeros(len(periods.times), bool), np.zeros(len(periods.times), bool)
+    neighbours, attempts = Neighbours(periods, trends.chances, trends.steady), 0
+    for trend in sorted(trends.rising() + _rising_in_short_texts(periods), key=Trend.shortfall):
+        rows = trend.rows[~taken[trend.rows]]
+        recent = rows[periods.recent[rows] & periods.independent[rows]]
+        strength = trends.retest(trend, rows)
+        if len(recent) < 2 or strength < 3 or (strength < trend.bar and tried[recent].mean() > 0.7):
+            continue
+        if (attempts := attempts + 1) > _ATTEMPTS:
+            break
+        tried[recent] = True
+        others, support = neighbours.gather(rows, taken)
+        both = np.union1d(rows, others)
+        if _evidence(strength, support) < trend.bar:
+            continue
+        # Again, now that it is worth the time, without the texts that are nearly copies.
+        copies = _near_copies(periods, both)
+        strength = trends.retest(trend, np.setdiff1d(rows, copies))
+        support = trends.surprise_of(np.setdiff1d(others, copies))
+        voices = (periods.recent[both] & periods.independent[both]).sum() - len(copies)
+        large = trends.is_large(both, float(trends.chances[both].mean()))
+        if voices >= MIN_COUNT and large and _evidence(strength, support) >= trend.bar:
+            taken[both] = True
+            groups.append(both)
     return groups
 
 
-def _stands_alone(periods: Periods, trends: Trends, trend: Trend, rows: Array) -> bool:
-    """Whether these rows clear the trend's bar, once texts that are nearly copies are left out."""
-    recent = rows[periods.recent[rows] & periods.independent[rows]]
-    if trend.surprise < trend.bar or len(recent) < MIN_COUNT or trends.retest(trend, rows) < trend.bar:
-        return False
+def _rising_in_short_texts(periods: Periods) -> list[Trend]:
+    """Long reviews use any phrase in passing, and can drown the short ones that are about nothing else."""
+    short = periods.lengths <= _SHORT_WORDS
+    independent = periods.independent & short
+    is_drowned = periods.lengths[independent].sum() < periods.lengths[periods.independent].sum() / 2
+    if (
+        not is_drowned
+        or min((independent & each).sum() for each in (periods.recent, periods.baseline)) < MIN_COUNT
+    ):
+        return []
+    return Trends(replace(periods, complaints=periods.complaints & short, independent=independent)).rising()
+
+
+def _evidence(phrase: float, neighbours: float) -> float:
+    """The two surprises as one (Fisher's method), less an allowance for having stopped at the best moment."""
+    both = phrase + max(neighbours - _STOPPING, 0)
+    return max(phrase, both - math.log1p(both))
+
+
+def _near_copies(periods: Periods, rows: Array) -> Array:
+    """The recent rows beyond the first few of each text. Among many, their share is judged from a sample."""
+    recent = rows[periods.recent[rows] & periods.independent[rows] & ~periods.signed[rows]]
     sample = _sample(recent)
     distinct = distinct_voices(_texts(periods, sample), MAX_COPIES)
-    kept = recent[: len(recent) * distinct.sum() // len(sample)]
-    return (
-        len(kept) >= MIN_COUNT
-        and trends.retest(trend, np.append(kept, rows[periods.baseline[rows]])) >= trend.bar
-    )
+    if len(sample) < len(recent):
+        return recent[distinct.sum() if distinct.mean() < 0.1 else int(len(recent) * distinct.mean()) :]
+    return np.asarray(sample[~distinct])
 
 
 def _sample(rows: Array) -> Array:
-    return rows[:: math.ceil(len(rows) / _SAMPLE)]
+    return rows[:: math.ceil(len(rows) / _SAMPLE) or 1]
 
 
 def _texts(periods: Periods, rows: Array) -> list[str]:
@@ -192,37 +214,42 @@ def _began(periods: Periods, rows: Array) -> int:
 
 
 def worsening_segments(periods: Periods) -> list[Worsening]:
-    """The strongest first. A value with too little history of its own is held against all the others."""
-    # One person's copies are no sign of a worse segment.
-    counted = periods.labelled & (periods.independent | (periods.lengths == 0))
+    """The strongest first. A value with too little history of its own is held to that of the whole stream."""
+    # One person's copies are no sign of a worse segment, so the test leaves them out. The figures do not.
+    distinct = periods.labelled & (periods.complaints | (periods.lengths == 0))
     found = []
-    for name, (values, codes) in periods.segments.items():
-        reviews, negative, before, negative_before, judged, judged_negative = (
-            np.bincount(codes[period & mask & kind], minlength=len(values))
-            for period, mask in [
-                (periods.recent, periods.labelled),
-                (periods.baseline, counted),
-                (periods.recent, counted),
-            ]
-            for kind in (True, periods.negative)
-        )
-        new = before < 30
-        negative_before = np.where(new, negative_before.sum(), negative_before)
-        before = np.where(new, before.sum(), before)
-        tested = np.flatnonzero((judged_negative >= MIN_COUNT) & (before > 0))
-        for code in tested.tolist():
-            now, then, value = judged[code], before[code], values[code]
-            usual, pooled = (
-                negative_before[code] / then,
-                (judged_negative[code] + negative_before[code]) / (now + then),
-            )
-            rise = judged_negative[code] / now - usual
-            if value is None or rise < _MIN_WORSENING:
-                continue
-            # The two periods' difference, as a binomial tail for the recent one and one for the baseline.
-            strength = surprise(judged_negative[code], now, pooled)
-            strength += then * (usual - pooled) ** 2 / (2 * pooled * (1 - pooled))
-            if strength > math.log(2 * len(tested) * len(periods.segments) / FALSE_ALARMS):
-                counts = int(reviews[code]), int(negative[code])
-                found.append((strength, Worsening(name, value, *counts, counts[1] / counts[0], float(usual))))
+    for name, segment in periods.segments.items():
+        now, before = _negatives(periods, segment, periods.labelled)
+        tested_now, tested_before = _negatives(periods, segment, distinct)
+        tested = np.flatnonzero((tested_now[:, 0] >= MIN_COUNT) & (tested_before[:, 1] > 0)).tolist()
+        for code in tested:
+            (negative, reviews), value = now[code].tolist(), segment.values[code]
+            share, usual = negative / reviews, float(before[code, 0] / before[code, 1])
+            if value is not None and share >= usual + _MIN_WORSENING:
+                strength = _surprise_of_rise(*tested_now[code], *tested_before[code])
+                if strength > math.log(2 * len(tested) * len(periods.segments) / FALSE_ALARMS):
+                    found.append((strength, Worsening(name, value, reviews, negative, share, usual)))
     return [each for _, each in sorted(found, key=lambda each: -each[0])[:MAX_ENTRIES]]
+
+
+def _negatives(periods: Periods, segment: Segment, wanted: Array) -> tuple[Array, Array]:
+    """For the recent period and the baseline: each value's number of negative reviews, and of all."""
+
+    def count(rows: Array) -> Array:
+        masks = rows & periods.negative, rows
+        return np.stack(
+            [np.bincount(segment.codes[each], minlength=len(segment.values)) for each in masks], 1
+        )
+
+    before = count(periods.baseline & wanted)
+    before[before[:, 1] < MIN_HISTORY] = before.sum(axis=0)
+    return count(periods.recent & wanted), before
+
+
+def _surprise_of_rise(negative: int, reviews: int, negative_before: int, reviews_before: int) -> float:
+    """Each period's distance from the joint share: the recent one's exactly, the baseline's as if normal."""
+    joint = (negative + negative_before) / (reviews + reviews_before)
+    if negative <= reviews * joint:
+        return 0.0
+    distance = reviews_before * (negative_before / reviews_before - joint) ** 2 / (2 * joint * (1 - joint))
+    return float(surprise(negative, reviews, joint) + distance)

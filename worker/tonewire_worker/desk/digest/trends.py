@@ -20,12 +20,13 @@ FALSE_ALARMS = 0.1
 MIN_COUNT = 5
 MIN_RISE = 2.0
 """How many times its expected count a phrase must have. In a large stream, far less is beyond chance."""
+MIN_HISTORY = 30
+"""How many reviews of the baseline a segment's value needs to have a rate of its own."""
 LANGUAGE = "language"
 
 _MIN_LISTED = 3
-_MAX_CANDIDATES, _MAX_MATCHES = 1_500, 10_000_000
+_MAX_CANDIDATES, _MAX_MATCHES = 600, 10_000_000
 _KEYS_AT_A_TIME, _MAX_PARTS = 8_000_000, 16
-_MIN_HISTORY = 30
 _WEEK = 7 * 86_400_000
 _log_gamma = np.frompyfunc(math.lgamma, 1, 1)
 
@@ -55,6 +56,9 @@ class Trend:
     bar: float
     """The surprise that it needs to be reported on its own."""
 
+    def shortfall(self) -> float:
+        return self.bar - self.surprise
+
 
 class Trends:
     """Counts the recent period's phrases in both periods, and tests those that look to be rising."""
@@ -71,11 +75,18 @@ class Trends:
             )
             for name, (values, codes) in periods.segments.items()
         }
+        # When a language grows, all its words do. So a complaint is measured against its own language.
+        self.chances = np.full(len(periods.times), self._chance)
+        """Each complaint's chance of being recent, if nothing has changed."""
+        if LANGUAGE in periods.segments:
+            self.chances = self._by_value[LANGUAGE][2][periods.segments[LANGUAGE].codes]
+        self.steady = {name: each[2] <= 1.5 * self._chance for name, each in self._by_value.items()}
+        """For each segment, the values whose number of complaints has not jumped."""
         self._keys, tested = self._recent_phrases()
         self._recent_counts, self._baseline_counts = self._count(self._now), self._count(self._before)
         # Half of the false alarms are allowed to the whole stream, and the segments share the other half.
         varied = sum(np.count_nonzero(now) > 1 for now, _, _ in self._by_value.values())
-        self._bar = math.log(2 * max(tested, 100) / FALSE_ALARMS)
+        self._bar = math.log(2 * max(tested, 2_000) / FALSE_ALARMS)
         self._segment_bar = self._bar + math.log(2 * max(varied, 1))
         self._baseline_size = int(self._before.sum())
         week_ago = (periods.times > periods.start - _WEEK) & (periods.times <= periods.end - _WEEK)
@@ -92,10 +103,16 @@ class Trends:
         """The surprise of some of a trend's rows."""
         return float(surprise(self._now[rows].sum(), self._periods.independent[rows].sum(), trend.chance))
 
+    def surprise_of(self, rows: Array) -> float:
+        """That so many of any complaints are recent."""
+        rows = rows[self._periods.independent[rows]]
+        return (
+            float(surprise(self._now[rows].sum(), len(rows), self.chances[rows].mean())) if len(rows) else 0.0
+        )
+
     def rising(self) -> list[Trend]:
-        """The strongest first, including many that are short of their bar."""
-        trends = filter(None, map(self._test, self._candidates()))
-        return sorted(trends, key=lambda trend: trend.bar - trend.surprise)
+        """Most of these are short of their bar."""
+        return list(filter(None, map(self._test, self._candidates())))
 
     def _chances(self, codes: Array, values: int) -> Array:
         """The recent period's share of each value's complaints, or of their words if that is more."""
@@ -148,14 +165,9 @@ class Trends:
 
     def _test(self, rows: Array) -> Trend | None:
         """The phrase's trend in the whole stream or in one segment, whichever is the stronger."""
-        chance, segments = self._chance, self._periods.segments
-        if LANGUAGE in segments:
-            # When a language grows, all its words do. So a phrase is measured against its own language.
-            codes = segments[LANGUAGE].codes[rows]
-            chance = float(self._by_value[LANGUAGE][2][codes].mean())
-        overall = Trend(rows, chance, 0.0, self._bar)
-        trends = [overall]
-        for name, (now, before, chances) in self._by_value.items():
+        chance, segments = float(self.chances[rows].mean()), self._periods.segments
+        trends = [Trend(rows, chance, 0.0, self._bar)]
+        for name, (now, _, chances) in self._by_value.items():
             codes = segments[name].codes[rows]
             values, counts = np.unique(codes[self._now[rows]], return_counts=True)
             common = np.argsort(-counts, kind="stable")[:3]
@@ -163,18 +175,18 @@ class Trends:
                 inside = codes == value
                 if value == 0 or name == LANGUAGE:
                     continue
-                if before[value] >= now[value] or chance > self._chance * 1.5:
+                if self.steady[name][value] or chance > 1.5 * self._chance:
                     trends.append(Trend(rows[inside], max(chances[value], chance), 0.0, self._segment_bar))
                 else:
-                    # A new value, such as today's app version, is measured against the whole baseline.
+                    # A new or growing value, such as today's app version, is held to the whole baseline.
                     share = now[value] / (now[value] + self._baseline_size)
                     trends.append(
                         Trend(rows[inside | ~self._periods.recent[rows]], share, 0.0, self._segment_bar)
                     )
         for trend in trends:
             trend.surprise = self.retest(trend, trend.rows)
-        for trend in sorted(trends, key=lambda trend: trend.bar - trend.surprise):
-            if trend.surprise > 4 and self._is_large(trend):
+        for trend in sorted(trends, key=Trend.shortfall):
+            if trend.surprise > 3 and self.is_large(trend.rows, trend.chance):
                 rest = np.setdiff1d(rows, trend.rows, assume_unique=True)
                 if self._now[rest].sum() >= 3 * self._before[rest].sum() * chance / (1 - chance + 1e-9) + 1:
                     # It is rising outside the segment too.
@@ -182,15 +194,15 @@ class Trends:
                 return trend
         return None
 
-    def _is_large(self, trend: Trend) -> bool:
-        """Whether it is well above the baseline, the same time last week, and what the mix of segments explains."""
-        now, before = trend.rows[self._now[trend.rows]], trend.rows[self._before[trend.rows]]
+    def is_large(self, rows: Array, chance: float) -> bool:
+        """Whether they are well above the baseline, the same time last week, and the mix of segments."""
+        now, before = rows[self._now[rows]], rows[self._before[rows]]
         expected = [
-            len(before) * trend.chance / (1 - trend.chance + 1e-9),
+            len(before) * chance / (1 - chance + 1e-9),
             self._week_ago[before].sum() * self._week_ago_scale if len(before) else 0,
         ]
         for name, (now_by_value, before_by_value, _) in self._by_value.items():
             codes = self._periods.segments[name].codes[before]
-            codes = codes[before_by_value[codes] >= _MIN_HISTORY]
+            codes = codes[before_by_value[codes] >= MIN_HISTORY]
             expected.append((now_by_value[codes] / before_by_value[codes]).sum())
         return bool(len(now) >= MIN_RISE * max(expected))

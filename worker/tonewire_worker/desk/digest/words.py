@@ -1,6 +1,6 @@
 """Splits texts into words, and finds phrases in them, in any language and with no word list.
 
-A word is a 32-bit hash. Its high 24 bits come from its stem, which is its first five letters, so that
+A word is a 32-bit hash. Its high 24 bits come from its stem, which is its first four letters, so that
 "crashes" and "crashed" are alike. In a script with no spaces each character is a word. A phrase is a word,
 a stem, or two or three stems in a row within one clause, and is known by a 64-bit key.
 
@@ -25,7 +25,7 @@ CLAUSE_END = 0
 MAX_CHARACTERS = 5_000
 """How much of a review is read."""
 
-_STEM_LETTERS = 5
+_STEM_LETTERS = 4
 _SPACE, _STOP, _IGNORED, _LETTER, _DIGIT, _MARK, _UNSPACED = range(7)
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 _STOPS = '.,;:!?\n()[]{}<>|"“”„«»—–。、「」【】،؛؟।॥¿¡'
