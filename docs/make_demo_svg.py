@@ -8,12 +8,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 
-from tonewire_worker.dev.demo.live import screen_for
-from tonewire_worker.dev.demo.options import StreamSettings
+from tonewire_worker.config.options import ModelSettings
+from tonewire_worker.desk.digest.display import headlines
+from tonewire_worker.dev.demo import SampleSettings
 from tonewire_worker.dev.demo.session import start_session
+from tonewire_worker.dev.demo.views import screen_for
 
-console = Console(file=io.StringIO(), width=124, height=28, record=True, color_system="truecolor")
-with start_session(StreamSettings(duration="20s"), "default", "auto") as session:
+console = Console(file=io.StringIO(), width=124, height=30, record=True, color_system="truecolor")
+with start_session(SampleSettings(duration="40s"), ModelSettings(), "auto", headlines) as session:
     screen = screen_for(session)
     for arrivals in session.steps():
         screen.add(arrivals, time.monotonic())

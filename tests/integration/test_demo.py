@@ -14,7 +14,7 @@ import pytest
 import tonewire
 from tests.support.waiting import wait_until
 from tonewire_worker.cli.main import main
-from tonewire_worker.cli.sources import read_settings
+from tonewire_worker.cli.settings import read_settings
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.kafka import make_client
 from tonewire_worker.kafka.admin import Admin
@@ -34,7 +34,12 @@ def demo(runtime, tmp_path):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     # A user's own settings, which the demo's worker must not pick up.
-    env = os.environ | {"TMPDIR": str(scratch), "TERM": "xterm", "TONEWIRE_OUTPUT_TOPIC": "elsewhere"}
+    env = os.environ | {
+        "TMPDIR": str(scratch),
+        "TERM": "xterm",
+        "COLUMNS": "160",
+        "TONEWIRE_OUTPUT_TOPIC": "elsewhere",
+    }
     started = []
 
     def start(*arguments, **streams):
@@ -65,7 +70,7 @@ def test_a_file_goes_through_the_real_worker_and_is_scored(demo, tmp_path):
     assert f"rolling accuracy: {right / 4:.1%} on 4 reviews" in output
 
 
-def test_the_live_view_shows_accuracy_and_ctrl_c_cleans_up(demo):
+def test_the_live_view_shows_accuracy_and_the_incident_and_ctrl_c_cleans_up(demo):
     ours, theirs = pty.openpty()
     process = demo(stdin=theirs, stdout=theirs, stderr=theirs)
     shown = bytearray()
@@ -77,6 +82,7 @@ def test_the_live_view_shows_accuracy_and_ctrl_c_cleans_up(demo):
 
     try:
         wait_until(lambda: "reviews with feedback" in screen() or process.poll(), "an accuracy", timeout=240)
+        wait_until(lambda: "on category airline and app_version 4.2" in screen(), "the incident", timeout=90)
         os.killpg(process.pid, signal.SIGINT)
         wait_until(lambda: screen() and process.poll() is not None, "the demo to end")
         output = screen()
@@ -87,7 +93,7 @@ def test_the_live_view_shows_accuracy_and_ctrl_c_cleans_up(demo):
     assert "model-labelled" in output
     assert "Traceback" not in output
     ports = set(re.findall(r"127\.0\.0\.1:(\d{5})", output))
-    assert len(ports) == 2
+    assert len(ports) == 3 and "at the desk: http://127.0.0.1:" in output
     for port in ports:
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.1", int(port)))

@@ -2,7 +2,7 @@ import pytest
 
 from tonewire.errors import TonewireError
 from tonewire.files import Columns
-from tonewire.ratings import SENTIMENTS, label_for_rating
+from tonewire.labels import SENTIMENTS, label_for_rating
 from tonewire_worker.dev.demo.samples import load_source
 
 

@@ -1,8 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tonewire_worker.dev.demo.samples import Sample, Source
-from tonewire_worker.dev.demo.schedule import MAX_STEP, Schedule
+from tonewire.files import Columns
+from tonewire_worker.desk.digest import Review, summarise
+from tonewire_worker.dev.demo.feeder import MAX_STEP, Schedule
+from tonewire_worker.dev.demo.samples import Sample, Source, load_source
 
 SAMPLES = [
     Sample({"text": "good"}, "positive"),
@@ -50,3 +52,27 @@ def test_a_rate_beyond_the_machine_still_gives_short_steps():
 def test_two_runs_share_no_id():
     first, second = (Schedule(source(), 1, None).due(0).reviews[0]["id"] for _ in range(2))
     assert first != second
+
+
+def test_the_digest_catches_the_staged_incident_and_nothing_else():
+    bundled = load_source(None, Columns())
+    labels = {each.fields["text"]: each.label for each in bundled.samples + bundled.incident}
+    schedule = Schedule(bundled, rate=20, duration=None, seed=1)
+    events = [(-age, event) for age, event in schedule.history()]
+    assert all(schedule.is_history(event["id"]) for _, event in events)
+
+    def rising(first, last):
+        events.extend((now, event) for now in range(first, last) for event in schedule.due(now).reviews)
+        return summarise(
+            Review(None, int((1e9 + now) * 1000), e["text"], labels[e["text"]], False, segments_of(e))
+            for now, e in events
+        ).rising
+
+    def segments_of(event):
+        return {name: event[name] for name in ("category", "app_version")}
+
+    assert rising(0, 10) == []
+    for span in ((10, 30), (30, 420)):
+        [entry] = rising(*span)
+        assert "QR code" in entry.phrase and entry.expected < entry.count / 10
+        assert {each[:2] for each in entry.segments} == {("category", "airline"), ("app_version", "4.2")}

@@ -5,11 +5,9 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from tonewire.ratings import SENTIMENTS
-from tonewire_worker.dev.demo.live import Screen
-from tonewire_worker.dev.demo.plain import review_line, status_line
-from tonewire_worker.dev.demo.tally import Labelled, Tally
-from tonewire_worker.dev.demo.worker_process import rolling_matrix
+from tonewire.labels import SENTIMENTS
+from tonewire_worker.dev.demo.tally import Arrival, Tally
+from tonewire_worker.dev.demo.views import Screen, review_line, status_line
 
 METRICS = """\
 # TYPE tonewire_rolling_feedback gauge
@@ -22,16 +20,16 @@ tonewire_feedback_total{actual="neutral",model="m",predicted="neutral",source="f
 
 
 def labelled(text, label="negative", **more):
-    event = {"id": "r", "label": label, "review": {"text": text}}
+    event = {"id": "r", "label": label, "review": {"text": text}, "source": {"timestamp": 0}}
     if label:
         event |= {"confidence": 0.714, "evidence": [{"text": text[:20], "weight": -1.94}]}
-    return Labelled.read(orjson.dumps(event | more))
+    return Arrival.read(orjson.dumps(event | more))
 
 
 def draw(reviews, width=120, height=30):
     tally = Tally(SENTIMENTS)
     tally.add(reviews, now=0)
-    tally.matrix = rolling_matrix(METRICS, SENTIMENTS)
+    tally.read_accuracy(METRICS)
     screen = Screen(tally, "A note from [red]my[/] file.", "127.0.0.1:1")
     screen.add(reviews, now=0)
     console = Console(file=io.StringIO(), width=width, height=height, color_system=None)
@@ -40,8 +38,11 @@ def draw(reviews, width=120, height=30):
 
 
 def test_the_matrix_adds_up_partitions_and_leaves_ratings_out():
-    cells = set(rolling_matrix(METRICS, SENTIMENTS).cells())
-    assert cells == {("positive", "positive", 3), ("neutral", "negative", 1)}
+    tally = Tally(SENTIMENTS)
+    tally.read_accuracy(METRICS)
+    assert set(tally.matrix.cells()) == {("positive", "positive", 3), ("neutral", "negative", 1)}
+    tally.read_accuracy(METRICS.replace('predicted="negative"', 'predicted="none"'))
+    assert tally.accuracy() == "75.0% on 4 reviews with feedback, 75% answered"
 
 
 def test_plain_lines_give_the_evidence_or_the_reason():

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from tonewire_worker.config.options import CommandSettings
+from tonewire_worker.dev import announce, until_stopped
 from tonewire_worker.dev.broker import Runtime, local_kafka
-from tonewire_worker.dev.demo.foreground import announce, until_stopped
 
 
 class RuntimeSettings(CommandSettings):

@@ -1,8 +1,8 @@
-"""The reviews to stream: the bundled samples, or a user's file."""
+"""The reviews to stream: the bundled samples with their staged incident, or a user's file."""
 
 import random
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +10,20 @@ from typing import Any, NamedTuple
 import orjson
 
 from tonewire.errors import TonewireError
-from tonewire.files import Columns, read_reviews
-from tonewire.files.columns import NO_COLUMN
-from tonewire.files.stream import display_name
-from tonewire.ratings import SENTIMENTS, label_for_rating
+from tonewire.files import NO_FIELD, Columns, display_name, read_reviews
+from tonewire.labels import SENTIMENTS, label_for_rating
+
+SEGMENTS = "category=category,app_version=app_version"
+"""The worker's `--segment` for the bundled samples."""
+APP_VERSIONS = ("4.0", "4.1", "4.2")
 
 # Kafka takes records of about 1 MiB by default, and the labelled event holds the review as well.
 MAX_EVENT_BYTES = 900_000
 
 
 class Sample(NamedTuple):
+    """A review to send."""
+
     fields: dict[str, Any]
     """The review event, less its id."""
     label: str | None
@@ -28,16 +32,21 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
+    """All the reviews that a feeder can send. The bundled ones repeat, and a file's are sent once."""
+
     samples: list[Sample]
     repeats: bool
     note: str
     """What a reader of the accuracy figure must know."""
+    incident: list[Sample] = field(default_factory=list)
+    """Complaints of one problem, in one segment. Only the bundled samples have them."""
 
     def stream(self, shuffler: random.Random) -> Iterator[Sample]:
         if not self.repeats:
             yield from self.samples
         while self.repeats:
-            yield from shuffler.sample(self.samples, len(self.samples))
+            for fields, label in shuffler.sample(self.samples, len(self.samples)):
+                yield Sample(fields | {"app_version": shuffler.choice(APP_VERSIONS)}, label)
 
 
 def load_source(path: Path | None, columns: Columns, labels: Collection[str] | None = None) -> Source:
@@ -47,17 +56,18 @@ def load_source(path: Path | None, columns: Columns, labels: Collection[str] | N
 
 def _bundled(labels: Collection[str] | None) -> Source:
     rows = map(orjson.loads, files(__package__).joinpath("samples.jsonl").read_bytes().splitlines())
-    samples = []
+    samples: list[Sample] = []
+    incident: list[Sample] = []
     for row in rows:
-        label = row.pop("label")
-        samples.append(Sample(row, label if labels is None or label in labels else None))
+        label, group = row.pop("label"), incident if row.pop("incident", False) else samples
+        group.append(Sample(row, label if labels is None or label in labels else None))
     note = f"The {len(samples)} samples repeat and are model-labelled: this accuracy is no benchmark."
-    return Source(samples, repeats=True, note=note)
+    return Source(samples, repeats=True, note=note, incident=incident)
 
 
 def _own_file(path: Path, columns: Columns, labels: Collection[str] | None) -> Source:
     name = display_name(path)
-    stars_only = columns.rating not in (None, NO_COLUMN) and columns.label is None
+    stars_only = columns.rating not in (None, NO_FIELD) and columns.label is None
     samples = []
     for review in read_reviews(path, columns):
         if len(orjson.dumps(review.text)) > MAX_EVENT_BYTES:

@@ -1,4 +1,4 @@
-"""The demo in a terminal. Reviews reach rich only as `Text`, which it never reads as markup."""
+"""The demo, live or as plain lines. Reviews reach rich only as `Text`, which it never reads as markup."""
 
 import re
 import time
@@ -15,12 +15,13 @@ from rich.text import Text
 
 from tonewire.evaluation.confusion import ABSTAINED, percent
 from tonewire_worker.dev.demo.session import OUTPUT, Session
-from tonewire_worker.dev.demo.tally import Labelled, Tally
+from tonewire_worker.dev.demo.tally import Arrival, Tally
 from tonewire_worker.observe.terminal import printable
 
 _COLOURS = {"negative": "red", "neutral": "yellow", "positive": "green", ABSTAINED: "bright_black"}
 _ROW_SECONDS = 0.5
 _MAX_ROWS = 100
+_STATUS_SECONDS = 5
 
 
 def _colour(label: str) -> str:
@@ -34,7 +35,7 @@ def _panel(content: RenderableType, title: str, height: int | None = None) -> Pa
     )
 
 
-def _row(review: Labelled) -> tuple[Text, Text, Text, Text]:
+def _row(review: Arrival) -> tuple[Text, Text, Text, Text]:
     text = Text(review.text)
     why = [Text("mixed", style="italic")] if review.mixed else []
     for phrase, weight in review.evidence:
@@ -43,22 +44,28 @@ def _row(review: Labelled) -> tuple[Text, Text, Text, Text]:
         if found := re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", review.text):
             text.stylize(colour, *found.span())
     verdict = Text(review.verdict, style=f"bold {_colour(review.verdict)}")
-    return verdict, Text(review.sureness), text, Text("  ").join(why) or Text(review.reason, style="dim")
+    return (
+        verdict,
+        Text(review.confidence_text),
+        text,
+        Text("  ").join(why) or Text(review.reason, style="dim"),
+    )
 
 
 class Screen:
-    """The figures count every event. The list moves at reading pace, so it skips some of a fast stream."""
+    """The live view. The figures count every event. The list moves at reading pace, and may skip some."""
 
-    def __init__(self, tally: Tally, note: str, addresses: str) -> None:
+    def __init__(self, tally: Tally, note: str, addresses: str, desk: str = "") -> None:
         self._tally, self._note, self._addresses = tally, printable(note), addresses
-        self._rows: deque[Labelled] = deque(maxlen=_MAX_ROWS)
-        self._queued: deque[Labelled] = deque(maxlen=_MAX_ROWS)
-        self._fits = _MAX_ROWS
+        self._desk = desk
+        self._rows: deque[Arrival] = deque(maxlen=_MAX_ROWS)
+        self._queued: deque[Arrival] = deque(maxlen=_MAX_ROWS)
+        self._rows_that_fit = _MAX_ROWS
         self._scrolled_at = 0.0
 
-    def add(self, arrivals: Iterable[Labelled], now: float) -> None:
+    def add(self, arrivals: Iterable[Arrival], now: float) -> None:
         self._queued.extend(arrivals)
-        if len(self._rows) < self._fits:
+        if len(self._rows) < self._rows_that_fit:
             self.catch_up()
         elif self._queued and now - self._scrolled_at >= _ROW_SECONDS:
             self._rows.appendleft(self._queued.pop())
@@ -71,11 +78,16 @@ class Screen:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         header = Text.assemble(("tonewire demo", "bold"), (f"  {self._addresses}", "dim"))
         header.truncate(options.max_width, overflow="ellipsis")
-        footer = Group(self._figures(options.max_width), Text(self._note, style="italic"))
+        lines = [Text(f"Read, search and correct them at the desk: {self._desk}")] if self._desk else []
+        if self._tally.past:
+            lines.insert(
+                0, Text(self._tally.rising_line(), style="bold red" if self._tally.rising else "dim")
+            )
+        footer = Group(self._figures(options.max_width), *lines, Text(self._note, style="italic"))
         footer_height = len(console.render_lines(footer, options.reset_height()))
         # One line is left for the shell's prompt, under the last frame.
-        self._fits = max(1, console.height - footer_height - 5)
-        yield Group(header, _panel(self._reviews(), f"Arriving on {OUTPUT}", self._fits + 3), footer)
+        self._rows_that_fit = max(1, console.height - footer_height - 5)
+        yield Group(header, _panel(self._reviews(), f"Arriving on {OUTPUT}", self._rows_that_fit + 3), footer)
 
     def _reviews(self) -> Table:
         table = Table(box=None, expand=True, pad_edge=False, header_style="dim")
@@ -83,7 +95,7 @@ class Screen:
         table.add_column("sure", justify="right", width=4)
         table.add_column("review", no_wrap=True, ratio=3)
         table.add_column("evidence", no_wrap=True, ratio=2)
-        for review in list(self._rows)[: self._fits]:
+        for review in list(self._rows)[: self._rows_that_fit]:
             table.add_row(*_row(review))
         return table
 
@@ -111,8 +123,8 @@ class Screen:
 
 
 def screen_for(session: Session) -> Screen:
-    addresses = f"Ctrl-C stops  ·  Kafka {session.broker.bootstrap_servers}  ·  {session.worker.metrics_url}"
-    return Screen(session.tally, session.note, addresses)
+    addresses = f"Ctrl-C stops  ·  Kafka {session.broker.bootstrap_servers}  ·  {session.worker.url}metrics"
+    return Screen(session.tally, session.note, addresses, session.desk.url if session.desk else "")
 
 
 def show_live(session: Session, console: Console) -> None:
@@ -130,3 +142,35 @@ def show_live(session: Session, console: Console) -> None:
         # The live view is on the terminal's other screen, and goes with it.
         screen.catch_up()
         console.print(screen)
+
+
+def review_line(review: Arrival) -> str:
+    why = ", ".join(f"{text} {weight:+.1f}" for text, weight in review.evidence) or review.reason
+    return (
+        f"{review.verdict:<8} {review.confidence_text:>4}  {review.text}  [{'mixed: ' * review.mixed}{why}]"
+    )
+
+
+def status_line(tally: Tally) -> str:
+    mix = ", ".join(f"{name} {percent(share)}" for name, _, share in tally.mix())
+    return f"-- {tally.progress()}; {mix}; rolling accuracy: {tally.accuracy()}"
+
+
+def show_lines(session: Session) -> None:
+    """For a pipe, a file or a CI log."""
+    tally, note = session.tally, f"-- {printable(session.note)}"
+    print(note)
+    status_at = time.monotonic()
+    try:
+        for arrivals in session.steps():
+            lines = list(map(review_line, arrivals))
+            if time.monotonic() - status_at >= _STATUS_SECONDS:
+                status_at = time.monotonic()
+                lines.append(status_line(tally))
+                lines += [f"-- {tally.rising_line()}"] * bool(tally.rising)
+            if lines:
+                print(*lines, sep="\n", flush=True)
+    finally:
+        if tally.rising:
+            print(f"-- {tally.rising_line()}")
+        print(status_line(tally), *(tally.matrix_lines() if tally.matrix.total else ()), note, sep="\n")
