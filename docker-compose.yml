@@ -1,5 +1,6 @@
 # A whole deployment on one machine, fed with sample reviews. See docs/deploy.md.
-# `docker compose up`, then open http://localhost:3000.
+# `docker compose up`, then open http://localhost:3000 for Grafana,
+# and http://localhost:8765/?token=tonewire-sample-reviews for the desk.
 name: tonewire
 
 x-tonewire: &tonewire
@@ -44,10 +45,11 @@ services:
       timeout: 30s
       start_period: 2m
 
-  # A worker refuses to start on a topic that does not exist. A second of samples creates both.
+  # A worker refuses to start on a topic that does not exist. This creates both, and gives the digest
+  # eight earlier days to compare with.
   topics:
     <<: *tonewire
-    command: [feed, --duration=1s]
+    command: [feed, --duration=1s, --history]
     environment: &samples
       <<: *connection
       TONEWIRE_SAMPLE_TOPIC: reviews
@@ -66,12 +68,13 @@ services:
   worker:
     <<: *tonewire
     command: [run]
-    environment:
+    environment: &deployment
       <<: *connection
       TONEWIRE_INPUT_TOPIC: reviews
       TONEWIRE_FEEDBACK_TOPIC: reviews.feedback
       TONEWIRE_ACCURACY_WINDOW: 15m
       TONEWIRE_ASPECTS: example
+      TONEWIRE_SEGMENT: category=category,app_version=app_version
     deploy:
       replicas: 2
     restart: on-failure
@@ -84,12 +87,33 @@ services:
     depends_on:
       topics: {condition: service_completed_successfully}
 
+  desk:
+    <<: *tonewire
+    command: [desk, --host=0.0.0.0, --database=/tmp/desk.db]
+    environment:
+      <<: *deployment
+      # It guards only the samples, on a loopback port. Set your own before real reviews come here.
+      TONEWIRE_DESK_TOKEN: ${TONEWIRE_DESK_TOKEN:-tonewire-sample-reviews}
+    ports: ["127.0.0.1:8765:8765"]
+    # A new volume takes the rights of the image's folder, and any user may write to this one.
+    volumes: ["desk:/tmp"]
+    restart: on-failure
+    depends_on:
+      worker: {condition: service_healthy}
+
   prometheus:
     image: prom/prometheus:v3.5.0
     ports: ["127.0.0.1:9090:9090"]
     volumes:
       - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
+
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    ports: ["127.0.0.1:9093:9093"]
+    volumes:
+      - ./deploy/alertmanager:/etc/alertmanager:ro
+      - alertmanager:/alertmanager
 
   grafana:
     image: grafana/grafana:12.3.1
@@ -110,5 +134,7 @@ services:
     depends_on: [prometheus]
 
 volumes:
+  alertmanager:
+  desk:
   kafka:
   prometheus:

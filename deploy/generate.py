@@ -6,11 +6,14 @@ from textwrap import indent
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
+from deploy.grafana.customers import customers
 from deploy.grafana.operations import operations
 from deploy.grafana.quality import quality
 
 DEPLOY = Path(__file__).parent
-RULE_FILES = [DEPLOY / "prometheus" / "rules" / name for name in ("accuracy.yml", "alerts.yml")]
+RULE_FILES = [
+    DEPLOY / "prometheus" / "rules" / name for name in ("accuracy.yml", "alerts.yml", "segments.yml")
+]
 
 _RULE_HEAD = """\
 # Made from ../prometheus/rules by `python -m deploy.generate`.
@@ -28,7 +31,7 @@ def generated() -> dict[Path, str]:
         DEPLOY / "grafana" / "dashboards" / f"{make.__name__}.json": (
             json.dumps(make().build(), cls=JSONEncoder, indent=2, sort_keys=True) + "\n"
         )
-        for make in (operations, quality)
+        for make in (operations, quality, customers)
     }
     groups = "".join(path.read_text().partition("\ngroups:\n")[2] for path in RULE_FILES)
     return files | {DEPLOY / "kubernetes" / "prometheus-rule.yaml": _RULE_HEAD + indent(groups, "  ")}

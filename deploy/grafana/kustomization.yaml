@@ -5,6 +5,7 @@ configMapGenerator:
   - name: tonewire-dashboards
     files:
       - tonewire-operations.json=dashboards/operations.json
+      - tonewire-customers.json=dashboards/customers.json
       - tonewire-quality.json=dashboards/quality.json
     options:
       disableNameSuffixHash: true

@@ -1,4 +1,4 @@
-"""What the two dashboards share: their variables, their kinds of panel, and the colours of sentiment."""
+"""What the dashboards share: their variables, their kinds of panel, and the colours of sentiment."""
 
 from collections.abc import Mapping
 from itertools import count

@@ -6,6 +6,12 @@ global:
 rule_files:
   - rules/accuracy.yml
   - rules/alerts.yml
+  - rules/segments.yml
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: [alertmanager:9093]
 
 scrape_configs:
   - job_name: tonewire

@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 
 from tests.deploy.files import DASHBOARDS, PANELS, SERVICES
-from tests.deploy.prometheus import Prometheus
+from tests.deploy.prometheus import EMPTY_WHILE_ALL_IS_WELL, Prometheus
 from tests.support.waiting import wait_until
 
 GRAFANA = "http://127.0.0.1:3000"
@@ -26,7 +26,8 @@ def check_figures(prometheus, replicas):
     wait_until(
         lambda: prometheus.values("Reviews a second") == [pytest.approx(RATE, rel=0.1)], "the rate", 180
     )
-    wait_until(lambda: prometheus.empty_panels() == NEED_A_SHADOW, "every panel to have data", 180)
+    may_be_empty = NEED_A_SHADOW | EMPTY_WHILE_ALL_IS_WELL
+    wait_until(lambda: prometheus.empty_panels() <= may_be_empty, "every panel to have data", 180)
 
 
 def title_of(path):

@@ -1,6 +1,7 @@
 """A real Prometheus with the shipped rules, and the dashboards' queries as Grafana would send them."""
 
 import json
+import re
 import subprocess
 import urllib.error
 import urllib.parse
@@ -16,6 +17,8 @@ from tests.support.waiting import wait_until
 from tonewire_worker.dev.broker import free_port
 
 VARIABLES = {"job": "tonewire", "namespace": "", "instance": ".*", "model": ".*", "source": "feedback"}
+VARIABLES |= {"window": "5m", "segment": "language", "value": ".*", "aspect": ".*"}
+EMPTY_WHILE_ALL_IS_WELL = {"Accuracy withheld", "Segments getting worse", "Aspects getting worse"}
 
 
 class Prometheus:
@@ -57,12 +60,24 @@ class Prometheus:
         return {p["title"] for p in PANELS for target in p["targets"] if not self.query(target["expr"])}
 
 
+def sixty_times_faster(rules):
+    """A rule file with each minute of its ranges and intervals made a second."""
+    seconds = {"m": 1, "h": 60, "d": 1440}
+    duration = r"(\[|offset |interval: |for: )(\d+)([mhd])\b"
+    return re.sub(duration, lambda found: f"{found[1]}{int(found[2]) * seconds[found[3]]}s", rules)
+
+
 @contextmanager
-def scraping(ports, folder):
+def scraping(ports, folder, alertmanager=None):
     """The shipped configuration, but quicker, and with these ports in place of Docker's DNS."""
     config = yaml.safe_load((DEPLOY / "prometheus" / "prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
+    segments = DEPLOY / "prometheus" / "rules" / "segments.yml"
+    (folder / segments.name).write_text(sixty_times_faster(segments.read_text()))
+    config["rule_files"][config["rule_files"].index(str(segments))] = segments.name
+    [receivers] = config["alerting"]["alertmanagers"]
+    receivers["static_configs"] = [{"targets": [alertmanager] if alertmanager else []}]
     [job] = config["scrape_configs"]
     del job["dns_sd_configs"]
     job["static_configs"] = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]

@@ -31,7 +31,7 @@ def on_the_host(service, path):
 def test_images_are_pinned(services):
     images = [service["image"] for service in services.values() if "build" not in service]
     images += re.findall(r"^FROM (\S+:\S+)", (DEPLOY / "image" / "Dockerfile").read_text(), re.MULTILINE)
-    assert len(images) == 4 and all(re.search(r":v?\d+\.\d+\.\d+", image) for image in images)
+    assert len(images) == 5 and all(re.search(r":v?\d+\.\d+\.\d+", image) for image in images)
     assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
 
 
@@ -54,6 +54,10 @@ def test_the_services_find_each_other(services):
     [discovery] = config["scrape_configs"][0]["dns_sd_configs"]
     assert discovery["names"] == ["worker"]
     assert discovery["port"] == WorkerSettings.model_fields["metrics_port"].default
+
+    [[receiver]] = [each["targets"] for each in config["alerting"]["alertmanagers"][0]["static_configs"]]
+    assert on_the_host(services[receiver.split(":")[0]], "/etc/alertmanager/alertmanager.yml").exists()
+    assert services["desk"]["environment"].items() > services["worker"]["environment"].items()
 
     grafana = services["grafana"]
 

@@ -10,7 +10,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.deploy.files import ALERTS, DASHBOARDS, RULES, SERVICES, documented, environment_of, output_of
-from tests.deploy.prometheus import scraping
+from tests.deploy.prometheus import EMPTY_WHILE_ALL_IS_WELL, scraping
 from tests.support.kafka import unique
 from tests.support.programs import require_program
 from tests.support.replica import TONEWIRE, Replica
@@ -91,7 +91,7 @@ def test_every_panel_has_data(stack):
 
     def filled():
         empty.clear()
-        empty.update(stack.prometheus.empty_panels() - {"Accuracy withheld"})
+        empty.update(stack.prometheus.empty_panels() - EMPTY_WHILE_ALL_IS_WELL)
         return not empty
 
     try:
