@@ -231,3 +231,61 @@ def test_corrections_alone_do_not_turn_the_model_round():
     model = train(*columns(wrong[:400]), TrainingOptions(calibrate=False), base=base)
     others = columns(read_rows("train/app_shopping")[:1000])
     assert accuracy(model, *others) > accuracy(base, *others) - 0.02
+
+
+class Recording:
+    """A teacher that notes what it is asked."""
+
+    def __init__(self, model):
+        self.model, self.asked = model, []
+        self.id, self.labels, self.classifier = model.id, model.labels, model.classifier
+
+    def predict(self, texts):
+        self.asked += texts
+        return self.model.predict(texts)
+
+
+def test_a_teacher_is_asked_once_about_each_review_sentence_and_clause(tmp_path):
+    teacher, file = Recording(train(TEXTS, LABELS, BAYES)), tmp_path / "new" / "scores"
+    texts = ["<p>Booking smooth, but app slow. It crashed!</p>", "fast", "fast", "unheard"]
+    first = train(texts, teacher=teacher, teacher_scores=file)
+    whole = "Booking smooth, but app slow. It crashed!"
+    parts = ["Booking smooth, but app slow.", "It crashed!", "Booking smooth", "app slow."]
+    assert sorted(teacher.asked) == sorted([whole, *parts, "fast", "unheard"])
+    teacher.asked.clear()
+    assert train(texts, teacher=teacher, teacher_scores=file).id == first.id
+    train([*texts, "reliable"], teacher=teacher, teacher_scores=file)
+    assert teacher.asked == ["reliable"]
+    assert b"crashed" not in file.read_bytes()
+    teacher.id = "another"
+    train(texts, teacher=teacher, teacher_scores=file)
+    assert whole in teacher.asked
+
+
+def test_a_student_learns_the_teachers_doubt_too(tmp_path):
+    teacher, rng = train(TEXTS, LABELS, BAYES), random.Random(0)
+    texts = [" ".join(rng.sample(" ".join(TEXTS).split(), 4)) for _ in range(600)]
+    options = TrainingOptions(ngrams=1, weighting="counts", normalise=False, opening_weight=1)
+    student = train(texts[:500], options=options, teacher=teacher, teacher_scores=tmp_path / "scores")
+    assert student.predict(texts[500:]).scores == pytest.approx(teacher.predict(texts[500:]).scores, abs=0.05)
+
+
+@pytest.mark.parametrize("algorithm", LEARNERS)
+def test_a_teacher_may_have_a_label_that_it_never_gives(algorithm, tmp_path):
+    teacher, seen = train(*topic_reviews(90)), {name: TOPICS[name] for name in ("billing", "login")}
+    texts, labels = topic_reviews(60, seen)
+    student = train(
+        texts, (), TrainingOptions(algorithm=algorithm), teacher=teacher, teacher_scores=tmp_path / "s"
+    )
+    assert accuracy(student, texts, labels) == 1
+
+
+def test_a_teacher_with_nothing_to_say_or_nowhere_to_keep_it_is_refused(tmp_path):
+    teacher = train(TEXTS, LABELS, BAYES)
+    for texts in ([], ["unheard", ""]):
+        with pytest.raises(TonewireError, match="no verdict"):
+            train(texts, teacher=teacher, teacher_scores=tmp_path / "scores")
+    (tmp_path / "r.csv").write_text("text\n" * 100)
+    with pytest.raises(TonewireError, match="cannot keep"):
+        train(TEXTS, teacher=teacher, teacher_scores=tmp_path / "r.csv")
+    assert (tmp_path / "r.csv").read_text() == "text\n" * 100

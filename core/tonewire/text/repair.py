@@ -42,7 +42,7 @@ def _substitutions() -> dict[str, str]:
 def _compositions() -> Iterator[tuple[int, int]]:
     """A letter and a mark as one number, and the character that they make."""
     for character in _ASKED:
-        base, *marks = unicodedata.normalize("NFD", character)
+        base, *marks = list(unicodedata.normalize("NFD", character))
         for index, mark in enumerate(marks):
             letter = unicodedata.normalize("NFC", "".join([base, *marks[:index], *marks[index + 1 :]]))
             if len(letter) == 1 and unicodedata.normalize("NFC", letter + mark) == character:

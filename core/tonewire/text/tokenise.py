@@ -54,6 +54,11 @@ def tokenise(original: Array, lowercase: bool, work: Record) -> int:
         elif end > at and _ends_a_plain_word(following):
             _put(work, count, WORD, at, end, end, packed)
             at, count = end, count + 1
+            if (following == ord(".")) | (following == ord(",")) and byte_at(text, end + 1) <= ord(" "):
+                # Most punctuation is one of these two, between a word and a space.
+                work["spelling"][np.uint64(end)] = following
+                _put(work, count, FULL_STOP if following == ord(".") else PAUSE, end, end + 1, end + 1, 0)
+                at, count = end + 1 + (byte_at(text, end + 1) == ord(" ")), count + 1
         else:
             end, count = _add_token(text, at, lowercase, work, count)
             at = end + (byte_at(text, end) == ord(" "))

@@ -7,8 +7,15 @@ import numpy as np
 
 from tonewire.compiled.batch import Batch, pack
 from tonewire.compiled.compiling import entry_point, stage
-from tonewire.compiled.records import TOKEN, Array, Record, record_of
-from tonewire.text.clauses import drop_unwanted, mark_negation, weigh_clauses, weigh_opening
+from tonewire.compiled.records import PAUSE, SPAN, TOKEN, Array, Record, record_of
+from tonewire.text.clauses import (
+    CONTRAST,
+    STOP_WORD,
+    drop_unwanted,
+    mark_negation,
+    weigh_clauses,
+    weigh_opening,
+)
 from tonewire.text.settings import PipelineSettings
 from tonewire.text.tokenise import tokenise
 from tonewire.text.workspace import workspaces
@@ -76,6 +83,27 @@ def tokens_in(batch: Batch, settings: PipelineSettings) -> Tokens:
     _read_all(batch.data, batch.offsets, workspace, configure(settings), *tokens)
     workspaces.give_back(workspace, batch.longest)
     return Tokens(tokens.records[: tokens.offsets[-1]], tokens.offsets)
+
+
+def spans_of(tokens: Tokens, numbers: Array) -> tuple[Array, Array]:
+    """A `SPAN` for each run of a text's tokens that have the same number, such as their clause's.
+
+    Its bytes leave out a `but` before it and a comma after it. A run of only stop words has no span. Also
+    returns the place of a token in the middle of each that is no stop word.
+    """
+    records, offsets = tokens
+    texts = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    runs = np.cumsum((np.diff(texts, prepend=-1) != 0) | (np.diff(numbers, prepend=-1) != 0))
+    is_word = (records["kind"] < PAUSE) & (records["role"] < CONTRAST)
+    telling = np.flatnonzero(is_word & (records["role"] != STOP_WORD))
+    kept, firsts, counts = np.unique(runs[telling], return_index=True, return_counts=True)
+    words, endings = np.flatnonzero(is_word), np.flatnonzero(records["kind"] != PAUSE)
+    spans = np.empty(len(kept), SPAN)
+    spans["first"], spans["last"] = runs.searchsorted(kept), runs.searchsorted(kept, "right") - 1
+    spans["text"] = texts[spans["first"]]
+    spans["start"] = records["start"][words[words.searchsorted(spans["first"])]]
+    spans["end"] = records["end"][endings[endings.searchsorted(spans["last"], "right") - 1]]
+    return spans, telling[firsts + counts // 2]
 
 
 def spell(text: str, settings: PipelineSettings) -> tuple[Array, list[str]]:

@@ -121,12 +121,16 @@ def nbsvm(examples: Examples, regularisation: float) -> Linear:
     is_binary = len(examples.labels) == 2
     weights, bias = np.zeros(counts.shape), np.zeros(len(examples.labels))
     for label in range(is_binary, len(examples.labels)):
+        is_own = examples.targets.argmax(axis=1) == label
+        if is_own.all() or not is_own.any():  # A teacher may have a label that it never gives.
+            bias[label] = 1 if is_own.all() else -1
+            continue
         own, rest = counts[:, label] + 1, counts.sum(axis=1) - counts[:, label] + 1
         ratios = np.log(own / own.sum() / (rest / rest.sum()))
         scaled = examples.with_values(matrix.data * (ratios * scales)[matrix.indices] / norms)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             svm = LinearSVC(C=cost, dual=True, tol=0.05, max_iter=60, random_state=0)
-            svm.fit(scaled, examples.targets.argmax(axis=1) == label)
+            svm.fit(scaled, is_own)
         learned = svm.coef_[0]
         weights[:, label] = ratios * (
             _INTERPOLATION * learned + (1 - _INTERPOLATION) * np.abs(learned).mean()

@@ -1,5 +1,6 @@
 """What a user can choose about training, and each algorithm's defaults. It is light enough for `--help`."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from tonewire.errors import TonewireError
 from tonewire.text.settings import ClauseWeight, ModelName, NgramOrder, PipelineSettings, Weighting
 
-Algorithm = Literal["lexicon", "naive-bayes", "logistic", "nbsvm"]
+Algorithm = Literal["lexicon", "naive-bayes", "logistic", "nbsvm", "transformer"]
 ALGORITHMS: tuple[Algorithm, ...] = ("lexicon", "naive-bayes", "logistic", "nbsvm")
 """Those that train a linear model, in seconds, and so can be compared on a user's reviews."""
 DEFAULT_ALGORITHM: Algorithm = "logistic"
@@ -55,6 +56,10 @@ class TrainingOptions(BaseModel):
     """Fit the confidence to held-out reviews."""
     check_language: bool | None = None
     """Abstain on texts in another language than the training data's."""
+    epochs: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """How many times a transformer goes through the reviews. Default: 2."""
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The size of a transformer's steps, at their greatest. Default: 0.00003."""
     lexicon: dict[str, str] | Path | None = None
     """For the word counter: the label of each word, or a file of them. Default: a small built-in list."""
     name: ModelName | None = None
@@ -92,7 +97,18 @@ def with_defaults(options: TrainingOptions, characters: int) -> TrainingOptions:
         raise TonewireError("Naive Bayes is a model of counts, so it takes neither TF-IDF nor normalising")
     if options.lexicon and algorithm != "lexicon":
         raise TonewireError(f"a word list is for the algorithm lexicon, and {algorithm} has no use for it")
+    refuse_unused(options, {*TrainingOptions.model_fields} - {"epochs", "learning_rate"})
     return options
+
+
+def refuse_unused(options: TrainingOptions, used: Collection[str]) -> None:
+    """An option that the algorithm would ignore is more likely a mistake than not."""
+    for name in options.model_dump(exclude_none=True):
+        if name not in ("algorithm", "name", *used):
+            raise TonewireError(
+                f"the algorithm {options.algorithm} has no use for one of the options.",
+                hint=f"Leave out {{{name}}}.",
+            )
 
 
 def refuse_changes(options: TrainingOptions, fixed: dict[str, Any]) -> None:

@@ -1,32 +1,40 @@
-"""`tonewire train`: a new model from labelled reviews, or an existing one continued."""
+"""`tonewire train`: a new model from labelled reviews or a teacher's scores, or an existing one continued."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import tonewire
 from tonewire.evaluation.study import aligned
-from tonewire.files import LabelledReviews, read_labelled
-from tonewire.training import ModelName, TrainingOptions, train
+from tonewire.files import NO_FIELD, LabelledReviews, read_batches, read_labelled
+from tonewire.training import ModelName, Progress, train
 from tonewire_worker.cli.training_options import TrainingSettings, check_model_output
 from tonewire_worker.config.files import FileSettings
-from tonewire_worker.config.options import Flag, Positional
+from tonewire_worker.config.options import Flag, ModelLabelSettings, Positional
 from tonewire_worker.observe.terminal import printable
 
-if TYPE_CHECKING:
-    from tonewire.model import Model
+# A step's speed is first judged after this long. A log then gets a line after twice the last wait.
+_FIRST_ESTIMATE_SECONDS, _LONGEST_SILENCE_SECONDS = 10.0, 120.0
 
 
-class Settings(TrainingSettings, FileSettings):
+class Settings(TrainingSettings, FileSettings, ModelLabelSettings):
     """The settings of `tonewire train`."""
 
     model_config = FileSettings.model_config
 
     files: Annotated[list[str], Positional("FILE")]
-    """Reviews with labels or ratings."""
+    """Reviews with labels or ratings. With --teacher they need neither."""
     output: Annotated[Path, Flag("FILE")]
-    """Where to write the model."""
-    base: Annotated[str | None, Flag("MODEL", name="from")] = None
-    """A model to continue, or `default` for the bundled one."""
+    """Where to write the model. For a transformer it is a folder."""
+    base: Annotated[str | None, Flag("MODEL", name="from", alias="base")] = None
+    """A model to continue, such as `default`, or a transformer to fine-tune: `hf:NAME` or its folder."""
+    teacher: Annotated[str | None, Flag("MODEL")] = None
+    """Learn from this model's scores on the reviews, and on their sentences and clauses."""
+    teacher_scores: Annotated[Path | None, Flag("FILE")] = None
+    """Where the teacher's scores are kept between runs. Default: in your cache folder."""
     model_name: Annotated[ModelName | None, Flag("NAME", name="name")] = None
     """The first part of the model's id: up to 40 ASCII letters and digits, with `.`, `_` or `-` among them.
 
@@ -35,35 +43,94 @@ class Settings(TrainingSettings, FileSettings):
 
 
 def main(settings: Settings) -> int:
-    check_model_output(settings.output)
+    is_transformer = settings.algorithm == "transformer"
+    if not is_transformer:
+        check_model_output(settings.output)
     options = settings.training_options().model_copy(update={"name": settings.model_name})
-    base = tonewire.load(settings.base) if settings.base else None
-    data = read_labelled(settings.files, settings.columns())
-    if base:
-        data.labels = aligned(data.labels, base.labels)
-    model = _train_with_a_bar(data, options, base)
-    model.save(settings.output)
+    data = _read_texts(settings) if settings.teacher else read_labelled(settings.files, settings.columns())
+    base = settings.load_model(settings.base) if settings.base and not is_transformer else None
+    teacher = settings.load_model(settings.teacher) if settings.teacher else None
+    labels = aligned(data.labels, base.labels) if base else data.labels
+    with _showing_progress() as progress:
+        model = train(
+            data.texts,
+            labels,
+            options,
+            base=base or settings.base,
+            groups=data.groups,
+            teacher=teacher,
+            teacher_scores=settings.teacher_scores,
+            output=settings.output,
+            progress=progress,
+        )
+    if not is_transformer:
+        model.save(settings.output)
 
-    counts = ", ".join(f"{data.labels.count(label):,} {label}" for label in model.labels)
-    print(printable(f"Learned from {len(data):,} reviews: {counts}."))
-    print(printable(" ".join(data.notes())))
-    size = f"{settings.output.stat().st_size / 1e6:.1f} MB"
-    print(printable(f"Wrote {model.id} to {settings.output} ({size})."))
+    if teacher:
+        print(printable(f"Learned from the scores of {teacher.id} on {len(data):,} reviews, and no label."))
+    else:
+        counts = ", ".join(f"{labels.count(label):,} {label}" for label in model.labels)
+        print(printable(f"Learned from {len(data):,} reviews: {counts}."))
+        print(printable(" ".join(data.notes())))
+    size = sum(path.stat().st_size for path in (settings.output, *settings.output.glob("*")))
+    print(printable(f"Wrote {model.id} to {settings.output} ({size / 1e6:.1f} MB)."))
     return 0
 
 
-def _train_with_a_bar(data: LabelledReviews, options: TrainingOptions, base: "Model | None") -> "Model":
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+def _read_texts(settings: Settings) -> LabelledReviews:
+    data, columns = LabelledReviews(), replace(settings.columns(), label=NO_FIELD, rating=NO_FIELD)
+    for group, path in enumerate(settings.files):
+        for batch in read_batches(path, columns):
+            batch.refuse_problems()
+            texts = [text for text in batch.texts if text]
+            data.texts += texts
+            data.groups += [group] * len(texts)
+    return data
 
-    console = Console(stderr=True)
-    columns = "{task.description:<18}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+
+class Estimate:
+    """The time that is left, from the speed of the current step so far."""
+
+    def __init__(self, step: str, done: float, now: float) -> None:
+        self.step, self._done, self._since = step, done, now
+        self._wait, self._due = _FIRST_ESTIMATE_SECONDS, now + _FIRST_ESTIMATE_SECONDS
+
+    def describe(self, done: float, now: float) -> str:
+        """
+        >>> Estimate("Resuming", 0.5, now=0).describe(0.6, now=30)
+        'Resuming, about 0:02:00 left'
+        """
+        if now - self._since < _FIRST_ESTIMATE_SECONDS or done <= self._done:
+            return self.step
+        left = (now - self._since) * (1 - done) / (done - self._done)
+        return f"{self.step}, about {timedelta(seconds=round(left))} left"
+
+    def is_due(self, now: float) -> bool:
+        """Whether a log should get another line."""
+        if now < self._due:
+            return False
+        self._wait = min(2 * self._wait, _LONGEST_SILENCE_SECONDS)
+        self._due = now + self._wait
+        return True
+
+
+@contextmanager
+def _showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and a line now and then elsewhere."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    console, estimate = Console(stderr=True), Estimate("", 0, 0)
+    columns = rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeElapsedColumn(), "{task.description}"
+    with rich.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=1)
 
         def show(step: str, done: float) -> None:
-            if not console.is_terminal and step != bar.tasks[0].description:
-                console.print(f"{done:4.0%} {step}", highlight=False)
-            bar.update(task, description=step, completed=done)
+            nonlocal estimate
+            now, is_new = time.monotonic(), step != estimate.step
+            estimate = Estimate(step, done, now) if is_new else estimate
+            if not console.is_terminal and (is_new or estimate.is_due(now)):
+                console.print(f"{done:4.0%} {estimate.describe(done, now)}", highlight=False)
+            bar.update(task, description=estimate.describe(done, now), completed=done)
 
-        return train(data.texts, data.labels, options, base=base, groups=data.groups, progress=show)
+        yield show
