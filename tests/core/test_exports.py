@@ -1,8 +1,11 @@
 """Files in the shapes that shops, app stores and scrapers export."""
 
 import json
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tonewire.errors import TonewireError
 from tonewire.files import Columns, read_batches, read_labelled, read_reviews, stream
@@ -61,6 +64,10 @@ DOCUMENTS = {
     "paragraphs": each(lambda i, t, s: {"id": i, "text": [t], "stars": s}),
     "by column": {name: {"0": FLAT[0][name], "1": FLAT[1][name]} for name in FLAT[0]},
     "lists by column": {name: [row[name] for row in FLAT] for name in FLAT[0]},
+    "with captions": each(
+        lambda i, t, s: {"data": {"id": i, "body": t, "stars": s}, "tags": [{"text": "x"}]}
+    ),
+    "with other reviews": each(lambda i, t, s: {"id": i, "text": t, "stars": s, "reviews": [7]}),
     "renamed": [FLAT[0], {"review_id": "r2", "body": BAD, "stars": 1}],
 }
 
@@ -163,3 +170,47 @@ def test_times_are_read_where_they_have_one_meaning(save):
     times = ["1970-01-02T01:00+01:00", "1970-01-02 00:00:00 UTC", "2 January 1970", "01/02/1970", ""]
     [batch] = read_batches(save("text,Review Date\n" + "".join(f"Fine,{time}\n" for time in times)))
     assert batch.timestamps() == [86_400_000] * 3 + [None, None]
+
+
+def test_a_large_map_keeps_its_keys_as_ids(save):
+    keyed = {f"r{number}": {"text": GOOD} for number in range(300)} | {"title": {"stars": 1}}
+    assert [id_ for id_, _, _ in fields(save(json.dumps(keyed), "a.json"))] == list(keyed)
+
+
+NAMES = st.sampled_from(
+    [
+        "text",
+        "reviews",
+        "review",
+        "id",
+        "title",
+        "rating",
+        "label",
+        "value",
+        "data",
+        "0",
+        "a.b",
+        "comments",
+        "date",
+    ]
+)
+SCALARS = st.sampled_from([None, "", GOOD, "5", "\ud83d", 3, 1e300, True, 10**30, "0001-01-01T00:00+23:00"])
+VALUES = st.recursive(
+    SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=4)
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.lists(VALUES, min_size=1, max_size=3),
+    st.sampled_from(["a.json", "a.jsonl"]),
+    st.sampled_from([None, "a.b"]),
+)
+def test_any_json_is_read_or_refused_with_a_message(tmp_path_factory, values, name, text):
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_text("\n".join(map(json.dumps, values)))
+    with suppress(TonewireError):
+        for batch in read_batches(path, Columns(text=text)):
+            assert len(batch.timestamps() or batch.ids) == len(batch.texts) == len(batch.records.numbers)
+            assert "\ud83d" not in json.dumps([batch.rows, batch.texts], ensure_ascii=False)
+        assert all(read_labelled(path, Columns(text=text)).texts)

@@ -99,6 +99,20 @@ def test_a_sheet_keeps_types_and_every_digit():
     ]
 
 
+def test_parquet_keeps_types_and_every_digit():
+    day = date(2026, 3, 4)
+    rows = [
+        [1, 1.5, True, "é", day, 2**63, 2**60 + 1, None],
+        [None] * 8,
+        [-(2**62), 2, False, "", day, 1, 0.5, None],
+    ]
+    assert read_back(written(list("abcdefgh"), rows, "parquet"), "parquet")[1:] == [
+        [1, 1.5, True, "é", day, str(2**63), str(2**60 + 1), None],
+        [None] * 8,
+        [-(2**62), 2.0, False, "", day, "1", "0.5", None],
+    ]
+
+
 def test_a_sheet_stays_within_excels_limits(monkeypatch):
     monkeypatch.setattr(xlsx_writer, "SHEET_ROWS", 3)
     content = written(["text"], [["a"], ["b"], ["😀" * 20_000]], "xlsx")

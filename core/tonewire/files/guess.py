@@ -263,7 +263,8 @@ def _describes_another(parent: str) -> bool:
 
 
 def _is_wording(value: Any) -> bool:
-    return isinstance(value, list) or (isinstance(value, str) and not value.strip().isdigit())
+    first = value[0] if isinstance(value, list) else value
+    return isinstance(first, str) and not first.strip().isdigit()
 
 
 def _count_words(value: Any) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from itertools import chain
+from operator import is_
 from typing import Any
 
 from tonewire.files.columns import Columns, matching
@@ -10,6 +11,7 @@ from tonewire.files.guess import Sample, is_another_thing, name_rank, names_a_ro
 
 _REVIEWS = re.compile(r"(?:all|customer|user|product)?reviews(?:list|data)?|reviewlist")
 _DEEPEST = 100
+_MOST_FIELDS = 200
 _MOST_SHAPES = 1000
 
 
@@ -64,16 +66,23 @@ class Unwrapper:
         return found
 
     def _search(self, value: Row, depth: int) -> list[Any] | None:
+        is_map = len(value) > _MOST_FIELDS and set(map(type, value.values())) <= {dict, list}
+        if is_map and (found := self._in(list(value.values()), depth + 1)):
+            # So many names can only be ids: of reviews, or of what holds them.
+            are_reviews = len(found) == len(value) and all(map(is_, found, value.values()))
+            return _with_ids(value) if are_reviews else found
         wanted = self._columns.named("text")
         if any(value_at(value, name) is not None or matching(name, list(value)) for name in wanted):
             return [value]
+        ranks = [] if wanted else [name_rank("text", name) for name, held in value.items() if _is_text(held)]
         inside = {name: held for name, held in value.items() if isinstance(held, dict | list)}
         for name, held in inside.items():
             if _REVIEWS.fullmatch(plain_name(name)):
                 found = self._in(held, depth + 1)
-                if not _is_itself(found, held) and (found is not None or isinstance(held, list)):
-                    return list(held) if found is None else found
-        ranks = [] if wanted else [name_rank("text", name) for name, held in value.items() if _is_text(held)]
+                if found is not None and not _is_itself(found, held):
+                    return found
+                if isinstance(held, list) and (len(value) == 1 or 0 not in ranks or _is_text(held)):
+                    return held
         if 0 in ranks:
             return [value]
         holding = {
@@ -81,13 +90,28 @@ class Unwrapper:
         }
         single = [name for name, found in holding.items() if _is_itself(found, value[name])]
         if single and _is_keyed_by_id(value, single):
-            return [_with_id(name, held) for name, held in inside.items() if isinstance(held, dict)]
-        # A review may have a list of comments on it, or keep its own text in one.
-        if len(single) < len(holding) and not _is_rated(value):
-            lists = {name: found for name, found in holding.items() if name not in single}
+            return _with_ids(value)
+        lists = {name: found for name, found in holding.items() if not _is_itself(found, value[name])}
+        if lists and not _is_review_with_lists(value, lists, has_inner_text=bool(single)):
             own = [found for name, found in lists.items() if not is_another_thing(name)]
             return list(chain.from_iterable(own or lists.values()))
         return [value] if holding or any(rank is not None for rank in ranks) else None
+
+
+def _is_review_with_lists(value: Row, lists: dict[str, list[Any]], *, has_inner_text: bool) -> bool:
+    """A review may have a list of comments or captions, or keep its own text in one."""
+    if _is_rated(value):
+        return True
+    if any(isinstance(item, dict) and _is_rated(item) for found in lists.values() for item in found[:10]):
+        return False
+    are_comments = all(is_another_thing(name) or name_rank("text", name) == 0 for name in lists)
+    return has_inner_text or (are_comments and _has_own_text(value))
+
+
+def _has_own_text(value: Row) -> bool:
+    return bool(
+        Sample([{name: held for name, held in value.items() if isinstance(held, str)}]).candidates("text")
+    )
 
 
 def _is_itself(found: list[Any] | None, value: Any) -> bool:
@@ -131,14 +155,20 @@ def _is_keyed_by_id(value: Row, reviews: list[str]) -> bool:
     )
 
 
-def _with_id(key: str, review: Row) -> Row:
-    return review if any(name_rank("id", name) in (0, 1) for name in review) else {"id": key} | review
+def _with_ids(keyed: Row) -> list[Row]:
+    return [
+        review if any(name_rank("id", name) in (0, 1) for name in review) else {"id": key} | review
+        for key, review in keyed.items()
+        if isinstance(review, dict)
+    ]
 
 
 def _by_column(value: Row) -> list[Row] | None:
     """pandas writes `{"text": {"0": "Fine", "1": "Late"}}`, and R and Python `{"text": ["Fine", "Late"]}`."""
     columns: Any = list(value.values())
-    if not columns or not isinstance(columns[0], dict | list) or not any(map(names_a_role, value)):
+    if not 0 < len(columns) <= _MOST_FIELDS or not isinstance(columns[0], dict | list):
+        return None
+    if not any(map(names_a_role, value)):
         return None
     if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
         if not all(map(str.isdecimal, columns[0])):
@@ -157,9 +187,6 @@ def _longest_list(value: Any, depth: int) -> list[Any]:
     """The longest list of objects, unless the object around it has something like a text itself."""
     if isinstance(value, list):
         return value if value and isinstance(value[0], dict) else []
-    if not isinstance(value, dict) or depth > _DEEPEST:
-        return []
-    own = {name: held for name, held in value.items() if isinstance(held, str)}
-    if Sample([own]).candidates("text"):
+    if not isinstance(value, dict) or depth > _DEEPEST or _has_own_text(value):
         return []
     return max((_longest_list(held, depth + 1) for held in value.values()), key=len, default=[])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import repeat
 from typing import IO, Any
 
 from tonewire.errors import TonewireError
@@ -26,7 +27,7 @@ def read_parquet(file: IO[bytes]) -> Iterator[Rows]:
             step = max(1, len(whole) * _BATCH_BYTES // max(whole.nbytes, _BATCH_BYTES))
             for start in range(0, len(whole), step):
                 columns = [_values(column) for column in whole.slice(start, step).columns]
-                rows = [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
+                rows = list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
                 yield Rows(rows, range(first, first + len(rows)), "row")
                 first += len(rows)
     except MemoryError:

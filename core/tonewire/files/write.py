@@ -186,7 +186,7 @@ class _DelimitedEncoder:
         return []
 
     def _lines(self, columns: list[Sequence[Any]]) -> bytes:
-        """Column by column, this takes a third of the time of the `csv` module."""
+        """Column by column, this takes less time with the guard than the `csv` module does without it."""
         cells = [self._cells(column) for column in columns]
         if len(cells) == 1:
             cells = [[cell or '""' for cell in cells[0]]]

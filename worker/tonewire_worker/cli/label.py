@@ -1,5 +1,6 @@
 """`tonewire label`: a file of reviews in, and a line of JSON or a row of a table for each out."""
 
+import gc
 import os
 import sys
 from dataclasses import replace
@@ -39,7 +40,11 @@ def main(settings: Settings) -> int:
     output = settings.label_output
     if output:
         _check_output(output, settings.file)
-    labeller = FileLabeller(settings, settings.load_model(), settings.read_aspects(), _say)
+    model, aspects = settings.load_model(), settings.read_aspects()
+    model.predict([""], aspects).to_json()
+    # The garbage collector would go through Numba's objects again, which takes 0.3 s at the exit alone.
+    gc.freeze()
+    labeller = FileLabeller(settings, model, aspects, _say)
     batches = labeller.read(settings.file, replace(settings.columns(), time=settings.time_column))
     if output is None:
         for batch in batches:
