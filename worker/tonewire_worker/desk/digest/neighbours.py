@@ -16,11 +16,13 @@ from tonewire_worker.desk.digest.trends import surprise
 from tonewire_worker.desk.digest.words import CLAUSE_END, Array, Words, split
 
 _BUCKETS, _BUCKET_SHIFT = 1 << 20, 12
-_COMMON = 0.08
+_COMMON = 0.25
 """A stem that more of the complaints have says nothing of their subject."""
-_ROUNDS, _GROWTH, _PATIENCE = 30, 0.15, 4.0
+# Each round takes this share more. The search ends once it has fallen about two reviews behind its best.
+_ROUNDS, _GROWTH, _PATIENCE = 30, 0.15, 2.0
 _MIN_CLOSENESS = 0.25
-_QUERY_TEXTS, _QUERY_STEMS = 100, 60
+_QUERY_TEXTS, _QUERY_STEMS, _QUERY_ROWS = 100, 60, 100_000
+# A text of _LENGTH words counts as short.
 _SMOOTHING, _LENGTH, _SAME_SEGMENT = 0.1, 10, 2.0
 
 
@@ -50,7 +52,7 @@ class Neighbours:
         """The run of the seed's nearest complaints that is the most surprisingly recent, and its surprise."""
         periods, taken = self._periods, taken.copy()
         taken[seed] = True
-        found, best, most, least, closest = seed[:0], seed[:0], 0.0, 0.0, 0.0
+        found, best, best_surprise, best_gain, closest = seed[:0], seed[:0], 0.0, 0.0, 0.0
         for _ in range(_ROUNDS):
             members = np.append(seed, found)
             members = members[periods.recent[members] & periods.independent[members]]
@@ -65,13 +67,14 @@ class Neighbours:
             recent, chance = periods.recent[counted].sum(), self._chances[counted].mean()
             # A complaint is worth taking while more than about a third of such are recent.
             gain = recent - len(counted) * (chance + (1 - chance) / 4)
-            if gain > least:
-                best, most, least = found, float(surprise(recent, len(counted), chance)), gain
-            elif gain < least - _PATIENCE * (1 + len(members) / 50) / 2:
+            if gain > best_gain:
+                best, best_surprise, best_gain = found, float(surprise(recent, len(counted), chance)), gain
+            elif gain < best_gain - _PATIENCE * (1 + len(members) / 50):
                 break
-        return best, most
+        return best, best_surprise
 
     def _nearest(self, members: Array, taken: Array, wanted: int) -> tuple[Array, Array]:
+        """The free rows that best share the members' rarer stems and their segment, with their scores."""
         members = members[:: math.ceil(len(members) / _QUERY_TEXTS)]
         uses: Counter[int] = Counter()
         for row in members.tolist():
@@ -81,6 +84,8 @@ class Neighbours:
         buckets, shares = np.array(list(uses), np.int64), np.array(list(uses.values())) / len(members)
         weights = np.log1p(_SMOOTHING * shares * self._size / (self._counts[buckets] + 3)) * shares**0.5
         chosen = np.argsort(-weights, kind="stable")[:_QUERY_STEMS]
+        sizes = self._counts[buckets[chosen]]
+        chosen = chosen[np.cumsum(sizes) - sizes < _QUERY_ROWS]
         buckets = buckets[chosen]
         rows, scores = _score_rows(
             self._rows, self._starts[buckets], self._counts[buckets], weights[chosen], taken, self._scores

@@ -17,6 +17,7 @@ MAX_ENTRIES = 20
 _SAMPLE = 200
 _SHORT_WORDS = 30
 _ATTEMPTS = 60
+"""How many of the strongest phrases have their other wordings looked for."""
 _STOPPING = 2.0
 _WORDINGS, _EXAMPLES = 4, 3
 # How alike two problems' words must be for them to be one: anywhere, and in the same segments and hours.
@@ -77,6 +78,10 @@ class _Problem:
         places, other_places = ({each[:2] for each in problem.segments} for problem in (self, other))
         at_once = self.middle[0] <= other.middle[1] and other.middle[0] <= self.middle[1]
         together = at_once and places and other_places and (places <= other_places or other_places <= places)
+        smaller, larger = sorted((len(self.recent), len(other.recent)))
+        if together and smaller < max(10, larger / 3):
+            # A few more complaints in the same place and hours are seldom a second problem.
+            return True
         return self.wording.likeness(other.wording) >= (_ALIKE_TOGETHER if together else _ALIKE)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from tonewire_worker.desk.digest.words import CLAUSE_END, Array, keys_at, split
 
 _MIN_LIFT = 2.5
-_IDEAL_WORDS, _MAX_WORDS = 5, 12
+_IDEAL_WORDS, _MAX_WORDS = 6, 12
 _EXAMPLE_CHARACTERS = 240
 
 
@@ -97,6 +97,9 @@ class Wording:
         weight += sum(self._pair_weights.get(key, 0.0) for key in set(pairs)) / 4
         size = sizes[last] - sizes[first]
         score *= weight * min(1, size / 4) * min(1, _IDEAL_WORDS / size) ** 0.6
+        # The rest of a sentence, or a question, says less when it stands alone.
+        before, after = text[: spans[first][0]].rstrip(" ")[-1:], text[spans[last - 1][1] :][:1]
+        score *= (0.7 if before in (",", ";") else 1) * (0.7 if after in ("?", "？") else 1)
         return Clause(score, spans[first][0], spans[last - 1][1], frozenset(stems))
 
 
