@@ -3,7 +3,6 @@
 import base64
 import gc
 import os
-import shutil
 import ssl
 import threading
 import time
@@ -16,6 +15,7 @@ from kafka import KafkaConsumer, KafkaProducer
 from kafka.protocol.api_key import ApiKey
 
 from tests.support.certificates import make_certificates
+from tests.support.programs import require_program
 from tests.support.replica import CLIENTS
 from tests.support.secured import jwt
 from tests.support.web import serving
@@ -45,8 +45,7 @@ def refusal(*arguments):
 
 @pytest.fixture(scope="module")
 def certificates(tmp_path_factory):
-    if not shutil.which("openssl"):
-        pytest.skip("the openssl command makes the certificates")
+    require_program("openssl")
     return make_certificates(tmp_path_factory.mktemp("certificates"))
 
 

@@ -5,7 +5,6 @@ A command's module imports Numba, Kafka clients and solvers inside `main`, so th
 
 import signal
 import threading
-from importlib.util import find_spec
 
 SUMMARIES = {
     "run": "Label the reviews of a Kafka topic.",
@@ -25,7 +24,6 @@ SUMMARIES = {
     "train": "Train a model on labelled reviews.",
     "evaluate": "Score a model on labelled reviews.",
 }
-SUMMARIES = {name: summary for name, summary in SUMMARIES.items() if find_spec(f"{__name__}.{name}")}
 
 
 def stop_on_signals() -> threading.Event:
