@@ -75,7 +75,7 @@ def _sentiment() -> list:
             {
                 "{{aspect}}": _share(
                     rate("tonewire_aspects_total", "aspect", negative),
-                    rate("tonewire_aspects_total", "aspect", _LIVE),
+                    rate("tonewire_aspects_total", "aspect", f'{_LIVE}, label!="none"'),
                 )
             },
         ).no_value(_NO_ASPECTS),
