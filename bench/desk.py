@@ -90,12 +90,16 @@ def labelled_events(count: int, seconds: float, only_english: bool = False) -> I
 
 
 def build(store: Store, settings: DeskSettings, count: int) -> None:
-    """All within one day, so that every figure covers all of them. One in ten has feedback."""
-    events, reader, chance = labelled_events(count, 80_000), LabelledReader(settings), random.Random(1)
+    """All within one day, so that every figure covers all of them. One in ten has feedback.
+
+    A build that was interrupted goes on from where it was.
+    """
+    events = islice(labelled_events(count, 80_000), figures.held(store.file.connection).reviews, None)
+    reader, chance = LabelledReader(settings), random.Random(1)
     while batch := list(islice(events, BATCH)):
         now_ms = int(time.time() * 1000)
         records = Records.of([PlainRecord("bench", 0, 0, now_ms, key, value) for key, value in batch])
-        run = reading.read_reviews(reader, records, now_ms)
+        run = reading.read_reviews(reader, records, SENTIMENTS, now_ms)
         feedback = []
         for review in run.reviews[::10]:
             label = review.outcome.actual or chance.choice(SENTIMENTS)
@@ -114,7 +118,6 @@ def pages(count: int, path: Path) -> None:
         store = Store(Database(path, f"{count} reviews"), 10**9, count)
         stack.callback(store.close)
         if figures.held(store.file.connection).reviews < count:
-            store.start_afresh()
             began = time.process_time()
             build(store, settings, count)
             print(f"Built in {time.process_time() - began:.0f} s of CPU.")

@@ -46,6 +46,15 @@ def test_every_count_opens_that_many_reviews(busy):
     assert len(checked) == 4 and checked.total() > 50
 
 
+def test_a_large_cell_gives_the_same_list_as_a_small_one(busy, monkeypatch):
+    queries = [
+        f"source={name}&verdict=wrong{more}" for name in ("audit", "rating") for more in ("", "&q=tea")
+    ]
+    listed = [busy.listed(f"/reviews?{query}") for query in queries]
+    monkeypatch.setattr(lists, "_FEW_CHECKED", 1)
+    assert all(listed) and listed == [busy.listed(f"/reviews?{query}") for query in queries]
+
+
 def test_today_names_the_incident_and_its_segment(busy):
     said = words(busy.page("/"))
     assert re.search("“[^”]*ticket is blank[^”]*” 40 reviews", said), said

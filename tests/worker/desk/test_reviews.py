@@ -186,7 +186,7 @@ def test_the_download_is_the_list_and_holds_no_formula(desk):
     assert b"<f>" not in zipfile.ZipFile(file).read("xl/worksheets/sheet1.xml")
     file.seek(0)
     names, row = (
-        CalamineWorkbook.from_filelike(file, load_merged_cells=False).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_filelike(file).get_sheet_by_index(0, load_merged_cells=False).to_python()
     )
     expected = {"id": "007", "text": "=1+1", "human_label": "neutral", "tonewire_label": "negative"}
     assert (expected | {"segment.route": "@north"}).items() <= dict(zip(names, row, strict=True)).items()

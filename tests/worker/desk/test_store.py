@@ -8,7 +8,9 @@ import pytest
 from tests.worker.desk.rig import LABELS, event, words
 from tonewire.errors import TonewireError
 from tonewire_worker.desk import database, lists
-from tonewire_worker.desk.database import Database, read_state, write_state
+from tonewire_worker.desk.database import Database, Outcome, read_state, write_state
+from tonewire_worker.desk.store import Review
+from tonewire_worker.errors import Outage
 
 
 def test_the_newest_review_is_first_whatever_the_order_of_arrival(desk):
@@ -102,6 +104,16 @@ def test_any_history_leaves_the_index_and_the_counts_in_step_with_the_reviews(de
     assert f"{len(held)} review" in words(desk.page("/reviews"))
     with database.reading(desk.path) as db:
         assert lists.choices(db, "label") == sorted({label for _, label in held.values()})
+
+
+def test_a_batch_that_fails_leaves_nothing_behind(desk):
+    with pytest.raises(Outage), desk.store.writing():
+        desk.store.add_reviews(
+            [Review("a", None, 0, 0, 2**41, Outcome("live-1", *["negative"] * 2, None), [], "", b"")], {}
+        )
+        raise Outage("the schema registry is down")
+    desk.read(event("b"))
+    assert desk.listed(label="negative") == ["b"]
 
 
 def test_only_the_owner_can_read_the_files(desk):

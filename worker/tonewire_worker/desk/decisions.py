@@ -43,7 +43,8 @@ class Sender:
         if topic is None or status.no_feedback:
             raise Outage(status.no_feedback or "the desk was started without --feedback-topic.")
         if status.state not in ("live", "loading"):
-            raise Outage("the desk has no connection to Kafka just now.")
+            is_full = status.state == "full"
+            raise Outage("the desk's disk is full." if is_full else "the desk cannot reach Kafka just now.")
         for start in range(0, len(decisions), BATCH):
             with self._lock:
                 self._send(topic, decisions[start : start + BATCH])

@@ -2,7 +2,7 @@
 
 import random
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -87,6 +87,23 @@ def periods(db: sqlite3.Connection, edges: list[int]) -> Iterator[Period]:
 
 
 @dataclass
+class Comparison:
+    """The live model and a shadow, on the same reviews."""
+
+    live: ConfusionMatrix = field(default_factory=ConfusionMatrix)
+    shadow: ConfusionMatrix = field(default_factory=ConfusionMatrix)
+    only_live: int = 0
+    only_shadow: int = 0
+    """How often that model alone was right."""
+
+    def add(self, actual: str, live: str | None, shadow: str | None, count: int) -> None:
+        self.live.add(actual, live, count)
+        self.shadow.add(actual, shadow, count)
+        self.only_live += count * (live == actual != shadow)
+        self.only_shadow += count * (shadow == actual != live)
+
+
+@dataclass
 class Scores:
     """How one model did against one source of truth."""
 
@@ -94,10 +111,7 @@ class Scores:
     matrix: ConfusionMatrix
     withheld: str | None = None
     """Why the accuracy would mislead, if it would."""
-    pairs: Counter[tuple[str, bool, bool]] = field(default_factory=Counter)
-    """By shadow model, whether the live model was right, and whether the shadow was."""
-    shadow_abstentions: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By shadow model, how often `live` and `shadow` gave no answer on those reviews."""
+    by_shadow: defaultdict[str, Comparison] = field(default_factory=lambda: defaultdict(Comparison))
 
 
 def outcomes_since(db: sqlite3.Connection, source: str, since: int) -> Counter[Outcome]:
@@ -129,11 +143,7 @@ def score(
         if actual := outcome.actual:
             scores.matrix.add(actual, outcome.predicted, count)
             if outcome.shadow_model:
-                scores.pairs[outcome.shadow_model, outcome.predicted == actual, outcome.shadow == actual] += (
-                    count
-                )
-                for role, answer in (("live", outcome.predicted), ("shadow", outcome.shadow)):
-                    scores.shadow_abstentions[outcome.shadow_model, role] += count * (answer is None)
+                scores.by_shadow[outcome.shadow_model].add(actual, outcome.predicted, outcome.shadow, count)
     reason = soundness.why_no_accuracy(
         source,
         scores.matrix,

@@ -39,11 +39,15 @@ TITLES = _FACETS | {
     "to": "Before",
     "complaint": "Complaint",
     "source": "Checked against",
+}
+# These narrow a list to part of an accuracy figure, and mean nothing without its `source`.
+_WITH_SOURCE = {
     "actual": "Should be",
     "verdict": "Model was",
     "shadow-verdict": "Shadow was",
     "checked-from": "Checked from",
 }
+TITLES |= _WITH_SOURCE
 _CHOICES: dict[str, Mapping[str, object]] = {"last": PERIODS, "only": ONLY, "source": SOURCES}
 _LONGEST_SEARCH = 500
 # Positions have room for no later second.
@@ -81,7 +85,8 @@ class Filters:
     @classmethod
     def of(cls, parameters: Mapping[str, str], zone: tzinfo = UTC) -> "Filters":
         known = ((k, v) for k, v in parameters.items() if k in TITLES or k.startswith(SEGMENT))
-        return cls({name: value for name, value in known if value.strip()}, zone)
+        unused = () if parameters.get("source") else _WITH_SOURCE
+        return cls({name: value for name, value in known if value.strip() and name not in unused}, zone)
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

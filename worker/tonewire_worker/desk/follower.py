@@ -166,13 +166,13 @@ class Follower:
         self.changes += bool(runs)
 
     def _add(self, db: sqlite3.Connection, partition: Partition, records: Records) -> None:
-        now_ms = int(time.time() * 1000)
+        labels, now_ms = read_state(db, "labels", []), int(time.time() * 1000)
         if partition.topic != self._settings.output:
-            self._store.add_feedback(read_feedback(self._settings, read_state(db, "labels"), records, now_ms))
+            self._store.add_feedback(read_feedback(self._settings, labels, records, now_ms))
             return
-        run = read_reviews(self._reader, records, now_ms)
+        run = read_reviews(self._reader, records, labels, now_ms)
         self._store.add_reviews(run.reviews, run.tombstones)
-        if run.labels:
+        if run.labels != labels:
             write_state(db, "labels", run.labels)
         if run.unreadable:
             log.warning("Skipped %d records of %s that are no labelled events.", run.unreadable, partition)

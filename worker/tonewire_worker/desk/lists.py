@@ -1,6 +1,5 @@
 """Finds the reviews that fit some filters, newest first, and reads them for showing."""
 
-import heapq
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from tonewire_worker.desk.store import BATCH
 
 _MOST_CHOICES = 200
 _MOST_SEGMENTS = 12
+_FEW_CHECKED = 20_000
 _read_details = msgspec.json.Decoder(Details).decode
 
 
@@ -62,33 +62,47 @@ def find(
 ) -> list[int]:
     """The positions of up to `limit` reviews, of those below `before` and in `among`."""
     low, high = map(position_at, filters.span(now))
-    high = min(high, before or high)
-    if filters.id:
-        among = [
-            position for [position] in db.execute("SELECT position FROM reviews WHERE id = ?", [filters.id])
-        ]
-    elif filters["source"]:
-        among = _checked(db, filters, low, high, limit)
-    wanted, excluded = (list(map(as_phrase, terms)) for terms in filters.terms)
-    # With a source, the model and its label are those that the feedback names.
-    skipped = ("model", "predicted") if filters["source"] else ()
-    wanted += [f'"{tag(name, value)}"' for name, value in filters.facets if name not in skipped]
+    bound: dict[str, object] = {"limit": limit, "match": _match(db, filters)}
     if filters["q"] and not (filters.id or any(filters.terms)):
         return []
-    if excluded and not wanted:
-        labels = [f'"{tag("label", label)}"' for label in choices(db, "label")]
-        wanted = [f"({' OR '.join(labels)})"] if labels else []
-    table, conditions = "reviews", "rowid >= :low AND rowid < :high"
-    if wanted:
-        table, conditions = "words", f"{conditions} AND words MATCH :match"
+    table, conditions = "reviews AS found", ["found.rowid >= :low AND found.rowid < :high"]
+    if bound["match"]:
+        table = "words AS found"
+        conditions.append("words MATCH :match")
+    if filters.id:
+        among = [review.row.position for review in read_where(db, "id", [filters.id])]
+    elif filters["source"]:
+        rows, is_one = _checked(db, filters)
+        bound |= {"kind": filters["source"], "since": filters.second("checked-from") or 0}
+        # A few are quickest to list. Where there are many, the list's first page is soon found by looking.
+        listed = _positions(db, f"SELECT position AS rowid {rows} LIMIT {_FEW_CHECKED + 1}", bound)
+        if len(listed) <= _FEW_CHECKED:
+            among = listed if among is None else [*{*among} & {*listed}]
+        else:
+            conditions.append(is_one)
     if among is not None:
         low, high = max(low, min(among, default=high)), min(high, max(among, default=0) + 1)
         # The plus keeps FTS5 from starting its search again for each position.
-        conditions += f" AND {'+' if wanted else ''}rowid IN (SELECT value FROM json_each(:among))"
-    match = " NOT ".join([f"({' AND '.join(wanted)})", *excluded])
-    query = f"SELECT rowid FROM {table} WHERE {conditions} ORDER BY rowid DESC LIMIT :limit"
-    bound = {"low": low, "high": high, "match": match, "limit": limit, "among": orjson.dumps(among).decode()}
-    return _positions(db, query, bound)
+        conditions.append(
+            f"{'+' if bound['match'] else ''}found.rowid IN (SELECT value FROM json_each(:among))"
+        )
+    bound |= {"low": low, "high": min(high, before or high), "among": orjson.dumps(among).decode()}
+    where = " AND ".join(conditions)
+    return _positions(
+        db, f"SELECT found.rowid AS rowid FROM {table} WHERE {where} ORDER BY 1 DESC LIMIT :limit", bound
+    )
+
+
+def _match(db: sqlite3.Connection, filters: Filters) -> str:
+    """The search and the facets, in FTS5's query language. Empty if there are none."""
+    wanted, excluded = (list(map(as_phrase, terms)) for terms in filters.terms)
+    # With a source, these are what the feedback is about, and the review may have been labelled again since.
+    skipped = ("model", "predicted", "shadow") if filters["source"] else ()
+    wanted += [f'"{tag(name, value)}"' for name, value in filters.facets if name not in skipped]
+    if excluded and not wanted:
+        # FTS5 can only exclude from something, and every review has a label.
+        wanted = [" OR ".join(f'"{tag("label", label)}"' for label in choices(db, "label"))]
+    return " NOT ".join([f"({' AND '.join(wanted)})", *excluded]) if any(wanted) else ""
 
 
 def _positions(db: sqlite3.Connection, query: str, bound: dict[str, object]) -> list[int]:
@@ -97,22 +111,21 @@ def _positions(db: sqlite3.Connection, query: str, bound: dict[str, object]) -> 
     return sorted(orjson.loads(found), reverse=True)
 
 
-def _checked(db: sqlite3.Connection, filters: Filters, low: int, high: int, limit: int) -> list[int]:
-    """The reviews behind an accuracy figure or a cell: the `limit` that were checked most recently."""
-    numbers = [number for number, outcome in read_outcomes(db).items() if _fits(outcome, filters)]
-    since = filters.second("checked-from") or 0
+def _checked(db: sqlite3.Connection, filters: Filters) -> tuple[str, str]:
+    """SQL for the reviews behind an accuracy figure or a cell: all of them, and whether `found` is one."""
+    numbers = ",".join(
+        str(number) for number, outcome in read_outcomes(db).items() if _fits(outcome, filters)
+    )
     if filters["source"] == RATING:
-        query = """SELECT position AS rowid FROM reviews WHERE outcome = :number
-                   AND position >= :low AND position < :high ORDER BY position DESC LIMIT :limit"""
-        bound = {"low": max(low, position_at(since)), "high": high, "limit": limit}
-        found = (_positions(db, query, {**bound, "number": number}) for number in numbers)
-        return list(heapq.merge(*found, reverse=True))[:limit]
-    query = f"""SELECT position AS rowid FROM (
-                    SELECT id FROM feedback INDEXED BY feedback_by_outcome
-                    WHERE kind = :kind AND outcome IN ({",".join(map(str, numbers))}) AND first_time >= :since
-                    ORDER BY first_time DESC LIMIT :limit
-                ) JOIN reviews USING (id)"""
-    return _positions(db, query, {"kind": filters["source"], "since": since * 1000, "limit": limit})
+        fits = f"outcome IN ({numbers}) AND position >= :since * {position_at(1)}"
+        return (
+            f"FROM reviews WHERE {fits}",
+            f"EXISTS (SELECT 1 FROM reviews WHERE position = found.rowid AND {fits})",
+        )
+    fits = f"kind = :kind AND feedback.outcome IN ({numbers}) AND first_time >= :since * 1000"
+    # CROSS JOIN makes SQLite start from the table on its left.
+    own = f"reviews CROSS JOIN feedback USING (id) WHERE position = found.rowid AND {fits}"
+    return f"FROM feedback CROSS JOIN reviews USING (id) WHERE {fits}", f"EXISTS (SELECT 1 FROM {own})"
 
 
 def _fits(outcome: Outcome, filters: Filters) -> bool:

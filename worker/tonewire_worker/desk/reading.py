@@ -1,7 +1,7 @@
 """Turns the records of the labelled and feedback topics into what the store takes."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -78,13 +78,14 @@ class Run(NamedTuple):
     reviews: list[Review]
     tombstones: dict[bytes, int]
     labels: list[str]
-    """The model's labels, if any event shows them."""
+    """The model's, or none while no event has shown them."""
     unreadable: int
 
 
-def read_reviews(reader: LabelledReader, records: Records, now_ms: int) -> Run:
+def read_reviews(reader: LabelledReader, records: Records, labels: Collection[str], now_ms: int) -> Run:
+    """`labels` are the model's, as far as they are known. An abstention does not show them."""
     found, encode = reader.read_all(records.values), msgspec.json.Encoder().encode
-    reviews, tombstones, labels, unreadable = [], {}, dict[str, float](), 0
+    reviews, tombstones, unreadable = [], {}, 0
     for row, written in enumerate(found.events):
         key, offset = records.keys[row], records.offsets[row]
         if records.values[row] is None:

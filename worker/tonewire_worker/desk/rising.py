@@ -5,6 +5,7 @@ The digest takes seconds, so a process of its own works it out: a thread would h
 
 import logging
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -87,14 +88,16 @@ class Rising:
 
     def _redo(self, stop: threading.Event) -> None:
         changes, command = self._follower.changes, [sys.executable, "-P", "-m", __name__, str(self._path)]
-        # Its own error output is dropped, since a traceback may quote a review.
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as self._process:
-            written, _ = self._process.communicate()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as self._process:
+            written, errors = self._process.communicate()
         self.has_failed = self._process.returncode != 0
         if not self.has_failed:
             self.digest, self._changes = msgspec.json.decode(written, type=Digest), changes
         elif not stop.is_set():
-            log.warning("The digest ended with status %d, and will be tried again.", self._process.returncode)
+            # Only the error's type is logged, since its message may quote a review.
+            kinds = re.findall(r"^[\w.]+Error\b", errors.decode(errors="replace"), re.MULTILINE)
+            cause = kinds[-1] if kinds else f"exit status {self._process.returncode}"
+            log.warning("The digest failed with %s, and will be tried again.", cause)
 
     def close(self) -> None:
         if self._process:

@@ -34,7 +34,7 @@ _CONTENT_SETTINGS = {"feedback_topic", "desk_retention", "desk_max_reviews"} | {
 
 def open_desk(settings: DeskSettings, stack: ExitStack) -> Desk:
     """Its parts, not yet running. The stack closes them."""
-    built_with = settings.output + settings.model_dump_json(include=_CONTENT_SETTINGS)
+    built_with = settings.output + settings.model_dump_json(include=_CONTENT_SETTINGS, exclude_defaults=True)
     client, file = make_client(settings), Database(settings.database, built_with)
     store = stack.enter_context(
         closing(Store(file, settings.desk_retention.total_seconds(), settings.desk_max_reviews))
@@ -56,7 +56,7 @@ def serve(settings: DeskSettings, stop: threading.Event, announce: Callable[[str
         listener = stack.enter_context(_listen(settings.desk_host, settings.desk_port))
         desk = open_desk(settings, stack)
         server = waitress.create_server(
-            make_app(desk), sockets=[listener], threads=8, max_request_body_size=8 * MAX_UPLOAD_BYTES
+            make_app(desk), sockets=[listener], threads=8, max_request_body_size=2 * MAX_UPLOAD_BYTES
         )
         failure = Future[None]()
         _start("web", server.run, stop, failure)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -112,8 +112,9 @@ class Store:
                     unused = "DELETE FROM facets WHERE tag = ? AND reviews = 0"
                     self._db.executemany(unused, zip(self._lessened_tags))
                     self._lessened_tags.clear()
-            except sqlite3.Error as error:
-                if not database.is_damage(error):
+            except Exception:
+                # The outcomes that this transaction numbered are gone with it.
+                with suppress(sqlite3.Error):
                     self._load()
                 raise
 

@@ -33,6 +33,11 @@ def page() -> str:
         if outcome.model == model and outcome.shadow_model:
             seen[outcome.shadow_model] += count
             differing[outcome.shadow_model] += count * (outcome.shadow != outcome.predicted)
+    sound = [each for each in scores.values() if not each.withheld]
+    comparisons = {
+        shadow: {each.source: each.by_shadow[shadow] for each in sound if shadow in each.by_shadow}
+        for shadow in seen
+    }
     return render_template(
         "models.html",
         windows=windows,
@@ -43,6 +48,7 @@ def page() -> str:
         scores=scores,
         chosen=request.args["source"] if request.args.get("source") in usable else next(iter(usable), None),
         corrections=corrections,
+        comparisons=comparisons,
         seen=seen,
         differing=differing,
     )

@@ -16,7 +16,7 @@ pages = Blueprint("reviews", __name__)
 
 PAGE = 50
 # Counting further would take longer than the rest of the page.
-MOST_COUNTED = 10_000
+_MOST_COUNTED, _MOST_COUNTED_WITH_SOURCE = 10_000, 1_000
 
 
 class Found(NamedTuple):
@@ -48,7 +48,8 @@ def find(visit: Visit, limit: int, before: int | None = None) -> Found:
 def page() -> str:
     visit = current()
     before = min(max(0, request.args.get("before", 0, int)), 2**62)
-    found = find(visit, MOST_COUNTED + 1, before)
+    most_counted = _MOST_COUNTED_WITH_SOURCE if request.args.get("source") else _MOST_COUNTED
+    found = find(visit, most_counted + 1, before)
     facets = ["aspect", *lists.segment_facets(visit.db), "language"]
     return render_template(
         "reviews.html",
@@ -56,7 +57,7 @@ def page() -> str:
         reviews=list(lists.read(visit.db, found.positions[:PAGE])),
         before=before,
         older=found.positions[PAGE - 1] if len(found.positions) > PAGE else None,
-        most_counted=MOST_COUNTED,
+        most_counted=most_counted,
         choices={facet: lists.choices(visit.db, facet) for facet in (*facets, "only")},
     )
 
