@@ -67,7 +67,7 @@ bench: $(INSTALLED) $(PEERS)/.installed
 	test ! -d $(REVIEW_DATA) || PYTHONPATH=$(PEERS)/alone $(BIN)/python bench/predict_speed.py
 
 model: $(INSTALLED)
-	$(BIN)/python bench/build_model.py
+	$(BIN)/python -m bench.model
 
 generated: $(INSTALLED)
 	$(BIN)/python docs/generate.py

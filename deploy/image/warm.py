@@ -4,5 +4,6 @@ import tonewire
 from tonewire_worker.accuracy.partition import warm_up_ledger
 from tonewire_worker.app.startup import warm_up
 
-warm_up(tonewire.load(), tonewire.read_aspects("example"))
+for model in "default", "linear":
+    warm_up(tonewire.load(model), tonewire.read_aspects("example"))
 warm_up_ledger()
