@@ -88,7 +88,7 @@ class Topics:
                 assert message is not None, f"{topic} {waiting} gave nothing for a minute"
                 if message.error() is None:
                     where = (topic, message.partition(), message.offset(), message.timestamp()[1])
-                    yield Seen(*where, message.key(), message.value(), message.headers() or [])
+                    yield Seen(*where, message.key(), message.value(), _headers(message))
                 else:
                     assert message.error().code() == KafkaError._PARTITION_EOF, message.error()
                     waiting.discard(message.partition())
@@ -157,6 +157,13 @@ class Topics:
 
     def events(self, topic, at_least=0, timeout=60):
         return [json.loads(record.value) for record in self.read(topic, at_least, timeout)]
+
+
+def _headers(message):
+    """confluent-kafka cannot give the headers of a record that has a name that is not UTF-8."""
+    with suppress(UnicodeDecodeError, SystemError):
+        return message.headers() or []
+    return []
 
 
 def _eventually(ask, what):

@@ -12,7 +12,8 @@ from tonewire.compiled.records import Array
 from tonewire_worker.kafka.records import Sends
 
 _SEED, _FACTOR, _32_BITS = 0x9747B28C, 0x5BD1E995, 0xFFFFFFFF
-_RECORD_FRAMING_BYTES = 20
+# What Kafka adds to a record's key and value, with the header that every labelled event has.
+_RECORD_FRAMING_BYTES = 52
 
 
 def partitions_of(keys: Sequence[bytes], count: int) -> Array:
@@ -24,7 +25,7 @@ def partitions_of(keys: Sequence[bytes], count: int) -> Array:
 def rounds(sends: Sends, count: int, max_bytes: int) -> list[Sends]:
     """Cuts the sends, in order, wherever one partition's share would pass `max_bytes`. It is an estimate.
 
-    >>> sends = Sends.of([(key, b"x" * 80, None, None) for key in [b"a", b"d"] * 3])
+    >>> sends = Sends.of([(key, b"x" * 48, None, None) for key in [b"a", b"d"] * 3])
     >>> [len(each) for each in rounds(sends, 2, 250)]
     [4, 2]
     """

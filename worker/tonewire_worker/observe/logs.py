@@ -66,7 +66,8 @@ def start_logging(form: LogFormat, level: LogLevel) -> None:
     handler.setFormatter(_Lines(form == "json" or (form == "auto" and not sys.stderr.isatty())))
     handler.addFilter(Repeats())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("tonewire_worker").setLevel(level.upper())
+    for name in ("tonewire", "tonewire_worker"):
+        logging.getLogger(name).setLevel(level.upper())
     # The clients report every retry, and below WARNING they print records and credentials.
     clients = logging.getLogger("kafka")
     clients.setLevel(logging.WARNING)

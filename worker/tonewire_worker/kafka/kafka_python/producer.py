@@ -1,6 +1,5 @@
 """The port's producer on kafka-python."""
 
-import gc
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,8 +16,6 @@ from tonewire_worker.kafka.kafka_python.patches import forbid_creating_topics
 from tonewire_worker.kafka.partitioning import partitions_of
 from tonewire_worker.kafka.port import within
 from tonewire_worker.kafka.records import Header, Offsets, Outgoing, Sends
-
-_GARBAGE_OBJECTS = 5_000
 
 
 def _without_nulls(headers: Sequence[Header]) -> list[tuple[str, bytes]]:
@@ -89,9 +86,6 @@ class Writer:
         self._in_transaction = True
 
     def send(self, outgoing: Outgoing) -> None:
-        # The last sends have left cycles that hold their bytes.
-        if gc.get_count()[0] > _GARBAGE_OBJECTS:
-            gc.collect()
         sent = {topic: self._enqueue(topic, Sends.of(sends)) for topic, sends in outgoing.items()}
         with outages(f"writing to {', '.join(outgoing)}"):
             self._client.flush(port.CALL_SECONDS)
