@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import tonewire
 from tests.faults import faults
 from tests.faults.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
 from tests.faults.rig import RIGGED, Rig, proxied_cluster
@@ -140,6 +141,26 @@ def test_the_faults_of_topics_and_groups_under_load(kafka):
     assert findings.dead_letters > 1_500 and not findings.faults
 
 
+@pytest.mark.slow
+def test_the_short_faults_with_a_transformer(kafka, tmp_path, monkeypatch):
+    pytest.importorskip("transformers")
+    from tests.support.transformer import make_transformer
+
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    make_transformer(folder := tmp_path / "tiny", ["negative", "neutral", "positive"])
+    # This converts it once, for all the replicas.
+    tonewire.load(folder)
+    with Rig(kafka, seed=8, rate=40, partitions=4, model=folder) as rig:
+        for client in CLIENTS:
+            rig.add_replica(client)
+        faults.kill_in_batch(rig, "add_offsets")
+        faults.freeze_past_the_session(rig, "begin")
+        faults.rolling_restart(rig)
+        findings = rig.finish()
+    assert findings.events and not findings.faults
+
+
+@pytest.mark.slow
 def test_a_slow_model_works_through_a_backlog_and_stops_in_time(deployment, topics, client, tmp_path):
     name = deployment["input_topic"]
     short, long = {"text": "I love it."}, {"text": "I love it. " * 200}

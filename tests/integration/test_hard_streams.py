@@ -9,7 +9,7 @@ from confluent_kafka import TopicPartition
 from kafka import KafkaProducer
 
 from tests.support.kafka import Latin1, unique
-from tests.support.replica import Replica, run_tonewire
+from tests.support.replica import Replica, quick_on, run_tonewire
 from tests.support.waiting import wait_until
 
 GOOD = {"id": "good", "text": "Excellent service, I love this app."}
@@ -117,6 +117,7 @@ def test_a_backfill_waits_behind_an_open_transaction(deployment, topics, client)
     assert len(topics.read(f"{name}.labelled", 2)) == 2
 
 
+@quick_on("librdkafka")
 def test_junk_costs_only_itself_and_redrive_recovers_what_was_misread(deployment, topics, client):
     name = deployment["input_topic"]
     output, dead, feedback = f"{name}.labelled", f"{name}.dead", topics.create(unique("feedback"), 1)
@@ -150,6 +151,7 @@ def test_junk_costs_only_itself_and_redrive_recovers_what_was_misread(deployment
     assert len(topics.read(dead)) > len(topics.read(name)) == 3_003
 
 
+@quick_on("kafka-python")
 def test_settings_that_fit_nothing_fail_at_the_start_with_those_that_fit(deployment, topics, client):
     name = deployment["input_topic"]
     topics.write(name, [{"id": number, "content": "Terrible, it crashed twice."} for number in range(150)])

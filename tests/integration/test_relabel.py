@@ -5,13 +5,14 @@ import time
 from datetime import UTC, datetime
 
 import tonewire
-from tests.support.replica import Replica, run_tonewire
+from tests.support.replica import Replica, quick_on, run_tonewire
 from tests.support.waiting import wait_until
 from tonewire_worker.cli.main import main
 
 HOUR = 3_600
 
 
+@quick_on("librdkafka")
 def test_a_span_is_labelled_once_by_another_model_and_the_deployment_is_untouched(deployment, topics, client):
     name, now = deployment["input_topic"], int(time.time())
     model = tonewire.load("linear")

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.support.kafka import unique
-from tests.support.replica import Replica, run_tonewire
+from tests.support.replica import Replica, quick_on, run_tonewire
 from tests.support.waiting import wait_until
 from tonewire.training import TrainingOptions, train
 from tonewire_worker.config.connection import ConnectionSettings
@@ -34,6 +34,7 @@ def backfill(settings, **more):
     return done.stderr
 
 
+@quick_on("librdkafka")
 def test_a_group_with_no_offsets_goes_on_from_the_output(deployment, topics, client):
     name, settings = deployment["input_topic"], deployment | {"client": client, "no_ledger": True}
     output = f"{name}.labelled"
@@ -56,6 +57,7 @@ def test_a_group_with_no_offsets_goes_on_from_the_output(deployment, topics, cli
     assert labelled_ids(topics, output, 200) == sorted([*range(100)] * 2)
 
 
+@quick_on("kafka-python")
 def test_an_input_that_is_made_again_is_read_whole_and_no_topic_comes_back_by_itself(
     deployment, topics, client
 ):
@@ -89,6 +91,7 @@ def test_an_input_that_is_made_again_is_read_whole_and_no_topic_comes_back_by_it
         replica.wait_ready()
 
 
+@quick_on("librdkafka")
 def test_a_second_deployment_is_refused_and_a_new_model_is_not(deployment, topics, client, tmp_path):
     name, settings = deployment["input_topic"], deployment | {"client": client}
     texts = ["I love it", "I hate it", "It is fine"] * 10
@@ -107,8 +110,7 @@ def test_a_second_deployment_is_refused_and_a_new_model_is_not(deployment, topic
     with Replica(**settings) as first:
         write(topics, name, range(10))
         topics.read(f"{name}.labelled", 10)
-        # The check is the same code on both clients, so each takes half of the cases.
-        for reason, differing in list(newcomers.items())[client == "librdkafka" :: 2]:
+        for reason, differing in newcomers.items():
             done = run_tonewire("run", **settings | differing, metrics_port=0)
             assert done.returncode == 2 and reason in done.stderr, done.stderr
         assert topics.partition_count(f"{name}.other") == 0

@@ -11,6 +11,8 @@ from tests.support.replica import run_tonewire
 from tonewire_worker.dev.broker import NodeSpec
 from tonewire_worker.dev.broker.jars import kafka_jars
 
+pytestmark = pytest.mark.slow
+
 CAP = 2_097_164
 POLICY = f"""
 import java.util.Map;

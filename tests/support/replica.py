@@ -8,6 +8,7 @@ import urllib.request
 from pathlib import Path
 
 import psutil
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.waiting import wait_until
@@ -15,6 +16,12 @@ from tonewire_worker.dev.broker import free_port
 
 CLIENTS = ["kafka-python", "librdkafka"]
 TONEWIRE = [sys.executable, "-m", "tonewire_worker"]
+
+
+def quick_on(client):
+    """Runs a test on both clients, and marks it as slow on all but this one."""
+    marked = [each if each == client else pytest.param(each, marks=pytest.mark.slow) for each in CLIENTS]
+    return pytest.mark.parametrize("client", marked)
 
 
 def as_flags(settings):

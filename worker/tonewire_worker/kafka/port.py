@@ -70,8 +70,11 @@ class Producer(Protocol):
 
     def begin(self) -> None: ...
 
-    def send(self, outgoing: Outgoing) -> None:
-        """Returns once the brokers have acknowledged every record."""
+    def send(self, outgoing: Outgoing, timestamp: int | None = None) -> None:
+        """Returns once the brokers have acknowledged every record.
+
+        `timestamp` dates all the records, in milliseconds. Without it they are dated now.
+        """
 
     def add_offsets(self, offsets: Offsets, membership: object, notes: Notes = None) -> None: ...
 

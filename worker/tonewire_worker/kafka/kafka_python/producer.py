@@ -85,8 +85,8 @@ class Writer:
             self._client.begin_transaction()
         self._in_transaction = True
 
-    def send(self, outgoing: Outgoing) -> None:
-        sent = {topic: self._enqueue(topic, Sends.of(sends)) for topic, sends in outgoing.items()}
+    def send(self, outgoing: Outgoing, timestamp: int | None = None) -> None:
+        sent = {topic: self._enqueue(topic, Sends.of(sends), timestamp) for topic, sends in outgoing.items()}
         with outages(f"writing to {', '.join(outgoing)}"):
             self._client.flush(port.CALL_SECONDS)
         # A commit succeeds even after a record of its transaction has failed, so look at every one.
@@ -96,7 +96,7 @@ class Writer:
                     with outages(f"writing to {topic}"):
                         future.get(port.CALL_SECONDS)
 
-    def _enqueue(self, topic: str, sends: Sends) -> list[Any]:
+    def _enqueue(self, topic: str, sends: Sends, timestamp: int | None) -> list[Any]:
         send = self._client.send
         with outages(f"writing to {topic}"):
             keys = [key for key in sends.keys if key is not None]
@@ -104,7 +104,7 @@ class Writer:
             self._partitioner.choices = dict(zip(keys, partitions.tolist(), strict=True))
             try:
                 return [
-                    send(topic, value, key, headers and _without_nulls(headers), partition)
+                    send(topic, value, key, headers and _without_nulls(headers), partition, timestamp)
                     for key, value, headers, partition in sends
                 ]
             except ValueError as error:

@@ -80,13 +80,13 @@ class Writer:
             self._client.begin_transaction()
         self._in_transaction = True
 
-    def send(self, outgoing: Outgoing) -> None:
+    def send(self, outgoing: Outgoing, timestamp: int | None = None) -> None:
         for topic, sends in outgoing.items():
             with outages(f"writing to {topic}"):
                 for number, each in enumerate(self._rounds(topic, Sends.of(sends))):
                     if number:
                         self._flush(topic)
-                    self._enqueue(topic, each)
+                    self._enqueue(topic, each, timestamp)
         self._flush(", ".join(outgoing))
 
     def _rounds(self, topic: str, sends: Sends) -> list[Sends]:
@@ -99,12 +99,12 @@ class Writer:
             self._partition_counts[topic] = len(found.partitions) or 1
         return rounds(sends, self._partition_counts[topic], self._batch_bytes * 19 // 20)
 
-    def _enqueue(self, topic: str, sends: Sends) -> None:
+    def _enqueue(self, topic: str, sends: Sends, timestamp: int | None) -> None:
         partitions = [_ANY_PARTITION if partition is None else partition for partition in sends.partitions]
         # `produce` is given its arguments by position, which keeps the loop out of Python. Between the
         # partition and the headers come two callbacks and the timestamp, where 0 means now.
         columns: list[Iterable[Any]] = [repeat(topic), sends.values, sends.keys, partitions]
-        columns += repeat(None), repeat(None), repeat(0), sends.headers
+        columns += repeat(None), repeat(None), repeat(timestamp or 0), sends.headers
         produce: Any = self._client.produce
         # Each record that is queued leaves a mark, so after a full queue the loop in C can go on from there.
         queued: list[None] = []
