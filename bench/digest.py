@@ -1,8 +1,8 @@
 """Measures the digest on real reviews with planted incidents.
 
-    python -m bench.digest tuning      the reviews and incidents that its settings were chosen on
-    python -m bench.digest held-out    other reviews and other incidents
-    python -m bench.digest scale       `tonewire digest` on files of up to a million reviews
+    python bench/digest.py tuning      the reviews and incidents that its settings were chosen on
+    python bench/digest.py held-out    other reviews and other incidents
+    python bench/digest.py scale       `tonewire digest` on files of up to a million reviews
 
 A day is 5,000 reviews drawn at random, and the rest of a pool, up to 35,000, are the week before. Each has a
 random route, of 12, and app version, of 4. An incident is 25 of the day's reviews, from a random hour on:
@@ -20,8 +20,10 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
+import orjson
+import review_sets
+
 import tonewire
-from bench import review_sets
 from tonewire_worker.desk.digest import Review, summarise
 
 DAY, END = 86_400_000, 1_780_000_000_000
@@ -145,32 +147,30 @@ def measure(group, days, show, quick):
 
 
 def write_events(path, pool, model, size):
-    """Each text is the halves of two real ones, so that a million of them are not copies of a few."""
-    rng = random.Random(2)
-    with path.open("w", encoding="utf-8") as file:
-        for start in range(0, size, 10_000):
-            pairs = (
-                (rng.choice(pool)[0].split(), rng.choice(pool)[0].split())
-                for _ in range(min(10_000, size - start))
-            )
-            texts = [" ".join(one[: (len(one) + 1) // 2] + two[len(two) // 2 :]) for one, two in pairs]
-            for number, (text, verdict) in enumerate(
-                zip(texts, model.predict(texts).to_json(), strict=True), start
-            ):
-                rest = {
-                    "id": number,
-                    "source": {"line": number + 2, "timestamp": END - 8 * DAY + 8 * DAY * number // size},
-                    "segments": {"route": rng.choice(ROUTES), "version": rng.choice(VERSIONS)},
-                    "review": {"user_id": rng.randrange(10**9), "text": text},
-                }
-                file.write(json.dumps(json.loads(verdict) | rest, ensure_ascii=False) + "\n")
+    """Each text is the halves of two real ones, so that a million of them are not copies of a few.
+
+    It has the verdict on the first of the two.
+    """
+    rng, texts = random.Random(2), [text for text, *_ in pool]
+    verdicts = [orjson.loads(each) for each in model.predict(texts).to_json()]
+    halves = [(" ".join(w[: (len(w) + 1) // 2]), " ".join(w[len(w) // 2 :])) for w in map(str.split, texts)]
+    picks = (rng.choices(each, k=size) for each in (range(len(pool)), range(len(pool)), ROUTES, VERSIONS))
+    with path.open("wb") as file:
+        for number, (one, two, route, version) in enumerate(zip(*picks, strict=True)):
+            rest = {
+                "id": number,
+                "source": {"line": number + 2, "timestamp": END - 8 * DAY + 8 * DAY * number // size},
+                "segments": {"route": route, "version": version},
+                "review": {"user_id": number + 1, "text": f"{halves[one][0]} {halves[two][1]}"},
+            }
+            file.write(orjson.dumps(verdicts[one] | rest, option=orjson.OPT_APPEND_NEWLINE))
 
 
 def scale(largest):
     model = tonewire.load()
     print("| reviews | words each | file, MB | CPU seconds | peak memory, MB | entries |")
     for patterns, sizes in [
-        (["unseen/*"], [10_000, largest // 4, largest // 2, largest]),
+        (["unseen/*"], [10_000, largest // 4, largest]),
         (["train/tripadvisor_hotels"], [largest]),
     ]:
         pool = read_pool(patterns, model)

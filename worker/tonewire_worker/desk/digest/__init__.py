@@ -53,7 +53,7 @@ class Digest:
 def summarise(
     reviews: Iterable[Review], since: float = 86_400, against: float = 7 * 86_400, until: int | None = None
 ) -> Digest:
-    """Compares the last `since` seconds with the `against` seconds before. `until` defaults to the newest review."""
+    """Compares `since` seconds, up to `until` or the newest review, with the `against` seconds before."""
     collector, remaining = Collector(since, against, until), iter(reviews)
     while chunk := list(islice(remaining, CHUNK)):
         collector.add(chunk)

@@ -2,13 +2,22 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tonewire_worker.desk.digest.neighbours import Neighbours
 from tonewire_worker.desk.digest.periods import MAX_COPIES, Periods, Segment
-from tonewire_worker.desk.digest.trends import FALSE_ALARMS, MIN_COUNT, MIN_HISTORY, Trend, Trends, surprise
+from tonewire_worker.desk.digest.trends import (
+    FALSE_ALARMS,
+    LANGUAGE,
+    MIN_COUNT,
+    MIN_HISTORY,
+    Trend,
+    Trends,
+    surprise,
+)
 from tonewire_worker.desk.digest.wording import Wording, distinct_voices
 from tonewire_worker.desk.digest.words import Array
 
@@ -72,10 +81,11 @@ class _Problem:
             _texts(periods, _sample(self.recent[periods.independent[self.recent]])), trends.usual_shares
         )
         self.segments = _concentrations(periods, self.recent)
+        self.places = {each[:2] for each in self.segments if each.segment != LANGUAGE}
         self.middle = np.quantile(periods.times[self.recent], [0.25, 0.75])
 
     def is_like(self, other: "_Problem") -> bool:
-        places, other_places = ({each[:2] for each in problem.segments} for problem in (self, other))
+        places, other_places = self.places, other.places
         at_once = self.middle[0] <= other.middle[1] and other.middle[0] <= self.middle[1]
         together = at_once and places and other_places and (places <= other_places or other_places <= places)
         smaller, larger = sorted((len(self.recent), len(other.recent)))
@@ -90,18 +100,11 @@ def rising_complaints(periods: Periods) -> list[Complaint]:
     if min((periods.independent & period).sum() for period in (periods.recent, periods.baseline)) < MIN_COUNT:
         return []
     trends = Trends(periods)
-    groups = _group(periods, trends)
-    problems: list[_Problem] = []
-    for problem in (_Problem(rows, periods, trends) for rows in groups):
-        while like := next(
-            (each for each in problems if each is not problem and each.is_like(problem)), None
-        ):
-            joined = _Problem(np.union1d(like.rows, problem.rows), periods, trends)
-            place = min(problems.index(each) for each in (like, problem) if each in problems)
-            problems[place] = joined
-            problems, problem = [each for each in problems if each not in (like, problem)], joined
-        if problem not in problems:
-            problems.append(problem)
+    problems = [_Problem(rows, periods, trends) for rows in _group(periods, trends)]
+    while pair := next(((one, two) for one, two in combinations(problems, 2) if one.is_like(two)), None):
+        stronger, weaker = pair
+        problems[problems.index(stronger)] = _Problem(np.union1d(stronger.rows, weaker.rows), periods, trends)
+        problems.remove(weaker)
     return [_describe(periods, problem) for problem in problems[:MAX_ENTRIES]]
 
 

@@ -26,7 +26,7 @@ class Clause(NamedTuple):
 
 
 class Wording:
-    """What the texts of one problem have in common. `usual_shares` gives each phrase's share of the baseline."""
+    """What one problem's texts have in common. `usual_shares` gives a phrase's share of the baseline."""
 
     def __init__(self, texts: Sequence[str], usual_shares: Callable[[Array], Array]) -> None:
         self._texts = texts

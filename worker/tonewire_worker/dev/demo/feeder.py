@@ -1,10 +1,11 @@
 """Streams reviews and their late feedback: `Schedule` says what is due, and `Feeder` writes it to Kafka."""
 
 import heapq
+import math
 import random
 import time
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,6 +15,7 @@ from tonewire_worker.dev.demo import SampleSettings
 from tonewire_worker.dev.demo.samples import Sample, Source
 from tonewire_worker.kafka import make_client
 from tonewire_worker.kafka.admin import Admin
+from tonewire_worker.kafka.records import Send
 
 INCIDENT_SHARES = ((10, 0.05), (360, 0.15))
 """From so many seconds on, the incident has this share of the stream.
@@ -121,14 +123,11 @@ class Feeder:
         self._started: float | None = None
 
     def write_history(self) -> None:
-        """The records are dated in the past, and get no feedback."""
+        """The records are dated in the past, an hour's at a time, and get no feedback."""
         now = time.time()
-        sends = [
-            (event["id"].encode(), orjson.dumps(event), None, round((now - age) * 1000))
-            for age, event in self.schedule.history()
-        ]
-        if sends:
-            self._producer.send({self.topics[0]: sends})
+        for hours, events in groupby(self.schedule.history(), lambda each: math.ceil(each[0] / 3_600)):
+            sends = [_as_record(event) for _, event in events]
+            self._producer.send({self.topics[0]: sends}, round((now - (hours - 0.5) * 3_600) * 1000))
 
     def step(self) -> Due:
         now = time.monotonic()
@@ -136,12 +135,13 @@ class Feeder:
         due = self.schedule.due(now - self._started)
         if any(due):
             self._producer.send(
-                {
-                    topic: [(event["id"].encode(), orjson.dumps(event), None, None) for event in events]
-                    for topic, events in zip(self.topics, due, strict=True)
-                }
+                {topic: list(map(_as_record, events)) for topic, events in zip(self.topics, due, strict=True)}
             )
         return due
 
     def close(self) -> None:
         self._producer.close()
+
+
+def _as_record(event: Event) -> Send:
+    return event["id"].encode(), orjson.dumps(event), None, None
