@@ -10,6 +10,7 @@ from confluent_kafka import TopicPartition
 from playwright.sync_api import expect
 
 from tests.support.desk import DeskProcess, chromium
+from tests.support.kafka import Topics
 from tests.support.replica import Replica
 from tests.support.waiting import wait_until
 from tests.worker.desk.rig import event
@@ -159,3 +160,29 @@ def test_it_serves_while_kafka_is_down_and_asks_for_its_token(page, tmp_path):
         expect(page).to_have_title("Models · tonewire")
         expect(page.get_by_role("status")).to_contain_text(re.compile(f"cannot be reached.*{nowhere}", re.S))
         assert desk.get("/healthz") == "ok\n" and desk.stop() == 0 and token not in desk.log
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_it_rides_out_the_brokers_death(jvm_cluster, client, page, tmp_path):
+    with jvm_cluster() as cluster:
+        topics, [node] = Topics(cluster.bootstrap_servers), cluster.nodes
+        settings = {"bootstrap_servers": cluster.bootstrap_servers, "client": client}
+        settings |= {"feedback_topic": topics.create("feedback"), "database": tmp_path / "desk.db"}
+        topics.write(topics.create("reviews.labelled"), [event("a")])
+        with DeskProcess(**settings) as desk:
+            page.goto(desk.wait_for("1 review").url + "/reviews")
+            page.get_by_role("button", name="Neutral").click()
+            expect(page.locator(".said")).to_contain_text("Correction saved")
+            node.kill()
+            page.get_by_role("button", name="Positive").click()
+            expect(page.get_by_role("alert")).to_contain_text("Not saved")
+            expect(page.get_by_role("status")).to_contain_text("Kafka cannot be reached")
+            expect(page.get_by_role("button", name="Neutral")).to_have_attribute("aria-pressed", "true")
+            node.start()
+            topics.write("reviews.labelled", [event("b")])
+            desk.wait_for("2 reviews")
+            expect(page.get_by_role("status")).to_have_text("Live")
+            page.get_by_role("button", name="Undo").click()
+            expect(page.get_by_role("button", name="Negative")).to_have_attribute("aria-pressed", "true")
+            assert [each.get("label") for each in topics.events("feedback")] == ["neutral", None]

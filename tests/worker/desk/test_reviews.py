@@ -78,10 +78,13 @@ def test_a_search_may_only_exclude(searched):
     st.text(st.sampled_from('"*-():^ aNOT{}+,\0\u0301很\ue000＂') | st.characters(codec="utf-8"), max_size=11)
 )
 def test_nothing_typed_is_an_error(searched, search):
-    assert set(searched.listed(q=search)) <= TEXTS.keys()
+    response = searched.browser.get("/reviews", query_string={"q": search})
+    assert response.status_code == 200 or "letters before a *" in response.text
 
 
-@pytest.mark.parametrize("query", ["from=soon", "last=2y", "only=x", "q=" + "a+" * 13, "to=2027-02-30"])
+@pytest.mark.parametrize(
+    "query", ["from=soon", "last=2y", "only=x", "q=a*", "q=" + "a+" * 13, "to=2027-02-30"]
+)
 def test_a_bad_filter_is_named(searched, query):
     assert re.search("must be|up to 12 words", searched.page(f"/reviews?{query}", 400))
 

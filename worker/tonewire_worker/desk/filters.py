@@ -50,6 +50,8 @@ _WITH_SOURCE = {
 TITLES |= _WITH_SOURCE
 _CHOICES: dict[str, Mapping[str, object]] = {"last": PERIODS, "only": ONLY, "source": SOURCES}
 _LONGEST_SEARCH = 500
+# SQLite reads the whole list of reviews for each word that begins so.
+_SHORTEST_START = 3
 # Positions have room for no later second.
 _LAST_SECOND = 2**38
 
@@ -99,6 +101,9 @@ class Filters:
                 f"A search may have up to {search.MAX_TERMS} words or phrases, "
                 f"and {_LONGEST_SEARCH} characters."
             )
+        starts = [term.rstrip("*") for terms in self.terms for term in terms if term.endswith("*")]
+        if any(len(start) < _SHORTEST_START for start in starts):
+            raise TonewireError(f"There must be at least {_SHORTEST_START} letters before a *.")
 
     def __getitem__(self, name: str) -> str:
         return self.values.get(name, "")
