@@ -19,7 +19,6 @@ from tonewire.files.guess import ROLES, Role, Sample, name_rank, plain_name
 from tonewire.labels import DEFAULT_SCALE
 
 Format = Literal["csv", "tsv", "jsonl", "json", "lines", "xlsx", "parquet"]
-NO_COLUMN = NO_FIELD
 
 NAMES_THE_TEXT = 10
 """What a header scores for naming the text. Each field that it names scores 1 more."""
@@ -58,10 +57,6 @@ class Columns:
     def named(self, role: Role) -> list[str]:
         names: str | Sequence[str] | None = getattr(self, role)
         return [names] if isinstance(names, str) else list(names or ())
-
-    def candidates(self, role: Role, names: Sequence[str]) -> list[str]:
-        found = [name for name in names if name_rank(role, name) is not None]
-        return [name for name in found if role != "id" or name_rank(role, name) in (0, 1)]
 
     def header_score(self, cells: Sequence[str]) -> int:
         """How much a line of cells looks like a header."""

@@ -159,10 +159,6 @@ class Sample:
             (having if has_one else lacking).append(row)
         return Sample(lacking).candidates(role, beside, {*taken, *Sample(having).values}) if lacking else []
 
-    def other_texts(self, texts: Collection[str], taken: Collection[str] = ()) -> list[str]:
-        """The `alternatives` for the text."""
-        return self.alternatives("text", texts, taken=taken)
-
     def is_named(self, role: Role, path: str) -> bool:
         """Whether the path's name says that role, and not only its values."""
         return path in self.values and self._rank(role, path, "") is not None
