@@ -152,7 +152,7 @@ def write_events(path, pool, model, size):
     It has the verdict on the first of the two.
     """
     rng, texts = random.Random(2), [text for text, *_ in pool]
-    verdicts = [orjson.loads(each) for each in model.predict(texts).to_json()]
+    verdicts = [orjson.loads(b"{%b}" % members) for members in model.predict(texts).to_json()]
     halves = [(" ".join(w[: (len(w) + 1) // 2]), " ".join(w[len(w) // 2 :])) for w in map(str.split, texts)]
     picks = (rng.choices(each, k=size) for each in (range(len(pool)), range(len(pool)), ROUTES, VERSIONS))
     with path.open("wb") as file:

@@ -1,5 +1,6 @@
 """`tonewire digest`: the complaints that are new or rising, where, and since when."""
 
+import gc
 import gzip
 import sys
 import zlib
@@ -61,6 +62,8 @@ def main(settings: Settings) -> int:
     until = settings.digest_until or (None if file else datetime.now(UTC))
     collector = Collector(since.total_seconds(), against.total_seconds(), until and milliseconds(until))
     reader = EventReader(settings, collector)
+    # Otherwise the garbage collector walks the imported modules again and again: a third of the reading time.
+    gc.freeze()
     if file:
         digest = reader.read_lines(_lines(file), settings.columns())
     else:

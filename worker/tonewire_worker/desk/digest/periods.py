@@ -52,7 +52,7 @@ def find_author(review: Mapping[str, Any], fields: Sequence[str] | None = None) 
         value = review.get(name)
         if isinstance(value, dict):
             value = value.get("id") or value.get("name")
-        if value and isinstance(value, str | int):
+        if value and type(value) in (str, int):
             return str(value)
     return None
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tonewire.files import Columns, FieldFinder, values_at
@@ -15,13 +16,27 @@ from tonewire_worker.desk.digest import CHUNK, Digest
 from tonewire_worker.desk.digest.periods import Collector, Review, author_fields, find_author
 from tonewire_worker.desk.digest.trends import LANGUAGE
 from tonewire_worker.desk.digest.words import Array
-from tonewire_worker.events import strict_json
-from tonewire_worker.events.decoder import Event
 from tonewire_worker.events.fields import ReviewFields
-from tonewire_worker.events.labelled import LabelledReader
 from tonewire_worker.kafka.records import Records
 
 _YEAR_9999 = 253_370_764_800_000
+
+
+class _Source(msgspec.Struct, frozen=True):
+    timestamp: int | None = None
+
+
+class _Event(msgspec.Struct):
+    """What the digest needs of a labelled event. The scores and evidence, most of its parts, are skipped."""
+
+    label: str | None
+    id: str | int | float | None = None
+    reason: str | None = None
+    mixed: bool = False
+    language: str | None = None
+    segments: dict[str, str | None] = {}
+    source: _Source = _Source()
+    review: dict[str, Any] | None = None
 
 
 class EventReader:
@@ -30,20 +45,21 @@ class EventReader:
     def __init__(self, settings: FieldSettings, collector: Collector) -> None:
         self.counts: Counter[str] = Counter()
         """Of `events`, those with `no_time` and those with `no_text`; and `other` records or lines."""
-        self._settings, self._collector = settings, collector
+        self._collector, self._fields, self._scale = collector, ReviewFields(settings), settings.rating_scale
+        self._decode = msgspec.json.Decoder(_Event).decode
 
     def read_topic(self, runs: Iterable[Records]) -> Digest:
         """An edited review counts once, as it now stands, and a deleted one not at all."""
-        reader, versions, deletions, size = LabelledReader(self._settings), [], {}, 0
+        versions, deletions, size = [], {}, 0
         for run in runs:
-            read = reader.read_all(run.values)
-            self.counts["other"] += read.events.count(None) - run.values.count(None)
-            columns = read.events, read.texts, read.rating_labels, read.segments
-            rows, reviews = self._add(*columns, run.timestamps)
-            each = [
-                (hash(str(r.id)), hash(run.keys[row]), r.time) for row, r in zip(rows, reviews, strict=True)
-            ]
-            versions.append(np.array(each, np.int64).reshape(-1, 3))
+            # An older worker wrote no timestamp. The time of labelling is then the best that there is.
+            rows, events, times = self._parse(run.values, run.timestamps)
+            reviews = [event.review or {} for event in events]
+            self._fields.open_embedded_json(reviews)
+            stars = [rating.label for rating in self._fields.ratings(reviews)]
+            self._add(events, times, reviews, self._fields.texts(reviews), stars)
+            ids, keys = [hash(str(event.id)) for event in events], [hash(run.keys[row]) for row in rows]
+            versions.append(np.array([ids, keys, times], np.int64).T)
             for row, value in enumerate(run.values if len(rows) < len(run) else ()):
                 if value is None and run.keys[row] is not None:
                     deletions[hash(run.keys[row])] = size + int(np.searchsorted(rows, row))
@@ -53,70 +69,70 @@ class EventReader:
 
     def read_lines(self, lines: Iterable[bytes], columns: Columns) -> Digest:
         """Each line's `review` is a row of the user's file, whose fields are found as `label` found them."""
-        finder, fields = FieldFinder(columns), ReviewFields(self._settings)
-        remaining = (line for line in lines if not line.isspace())
+        finder, remaining = FieldFinder(columns), (line for line in lines if not line.isspace())
         while chunk := list(islice(remaining, CHUNK)):
-            events = [each for each in strict_json.parse_all(chunk, check_depth=False) if _is_label(each)]
-            self.counts["other"] += len(chunk) - len(events)
-            rows = [event.get("review") or {} for event in events]
-            segments = [event.get("segments") or {} for event in events]
-            for name, values in fields.segments(rows).items():
-                for own, value in zip(segments, values, strict=True):
-                    own[name] = value or own.get(name)
-            texts = finder.texts(rows)
-            self._add(events, texts, self._rating_labels(finder, rows), segments, [None] * len(rows))
+            _, events, times = self._parse(chunk, [None] * len(chunk))
+            if rows := [event.review or {} for event in events]:
+                texts = finder.texts(rows)
+                self._add(events, times, rows, texts, self._stars(finder, rows))
         return Digest.of(self._collector.periods())
 
-    def _rating_labels(self, finder: FieldFinder, rows: Sequence[Event]) -> list[str | None]:
-        ratings = [str(value) for value in values_at(rows, next(iter(finder.paths["rating"]), ""))]
-        labels: dict[str, str | None] = {}
+    def _parse(
+        self, values: Sequence[bytes | None], other_times: Sequence[int | None]
+    ) -> tuple[list[int], list[_Event], list[int]]:
+        """The events that have a time, with their places among the values."""
+        rows, events, times = [], [], []
+        for row, value in enumerate(values):
+            if value is None:
+                continue
+            try:
+                event = self._decode(value)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                self.counts["other"] += 1
+                continue
+            time = event.source.timestamp or other_times[row]
+            if time is not None and 0 <= time < _YEAR_9999:
+                rows.append(row)
+                events.append(event)
+                times.append(time)
+            else:
+                self.counts.update(events=1, no_time=1)
+        self.counts["events"] += len(events)
+        return rows, events, times
+
+    def _stars(self, finder: FieldFinder, rows: Sequence[dict[str, Any]]) -> list[str | None]:
+        """The label that each row's rating stands for."""
+        if not finder.paths["rating"]:
+            return [None] * len(rows)
+        ratings, labels = list(map(str, values_at(rows, finder.paths["rating"][0]))), {}
         for rating in set(ratings):
             with suppress(RatingError):
-                labels[rating] = label_for_rating(rating, self._settings.rating_scale)
+                labels[rating] = label_for_rating(rating, self._scale)
         return list(map(labels.get, ratings))
 
     def _add(
         self,
-        events: Sequence[Event | None],
+        events: Sequence[_Event],
+        times: Sequence[int],
+        originals: Sequence[dict[str, Any]],
         texts: Sequence[str],
-        rating_labels: Sequence[str | None],
-        segments: Sequence[dict[str, Any]],
-        labelled_at: Sequence[int | None],
-    ) -> tuple[list[int], list[Review]]:
-        """Gives the reviews that it added, and their places among the events."""
-        names = set().union(*(event.get("review") or () for event in events if event))
-        known = author_fields(dict.fromkeys(names))
-        rows, reviews, no_time, no_text = [], [], 0, 0
-        for row, event in enumerate(events):
-            if event is None:
-                continue
-            source, label, stars = event.get("source"), event["label"], rating_labels[row]
-            # An older worker wrote no timestamp. The time of labelling is then the best that there is.
-            time = (source.get("timestamp") if type(source) is dict else None) or labelled_at[row]
-            if type(time) is not int or not 0 <= time < _YEAR_9999:
-                no_time += 1
-                continue
-            no_text += not texts[row] and event.get("reason") != "no_text"
-            segments[row].setdefault(LANGUAGE, event.get("language"))
-            author = find_author(event.get("review") or {}, known) if known else None
-            # The stars speak where the model missed a complaint, or had nothing to say of some praise.
-            text = "" if label is None and stars == POSITIVE else texts[row]
-            complains = stars == NEGATIVE or event.get("mixed") is True
-            rows.append(row)
-            reviews.append(Review(event.get("id"), time, text, label, complains, segments[row], author))
-        self.counts.update(events=len(rows) + no_time, no_time=no_time, no_text=no_text)
+        stars: Sequence[str | None],
+    ) -> None:
+        for name, values in self._fields.segments(originals).items():
+            for event, value in zip(events, values, strict=True):
+                event.segments[name] = value or event.segments.get(name)
+        names = author_fields(dict.fromkeys(set().union(*originals)))
+        reviews = []
+        for event, time, original, text, starred in zip(events, times, originals, texts, stars, strict=True):
+            if not text and event.reason != "no_text":
+                self.counts["no_text"] += 1
+            event.segments.setdefault(LANGUAGE, event.language)
+            # The stars speak where the model had nothing to say of some praise, or missed a complaint.
+            if event.label is None and starred == POSITIVE:
+                text = ""
+            complains, author = event.mixed or starred == NEGATIVE, find_author(original, names)
+            reviews.append(Review(event.id, time, text, event.label, complains, event.segments, author))
         self._collector.add(reviews)
-        return rows, reviews
-
-
-def _is_label(line: Any) -> bool:
-    """Unlike an event of the topic, a line of `label` may have no id."""
-    return (
-        type(line) is dict
-        and type(line.get("label", 0)) in (str, type(None))
-        and type(line.get("review") or {}) is dict
-        and type(line.get("segments") or {}) is dict
-    )
 
 
 def _withdrawn(versions: Array, deletions: dict[int, int]) -> Array:
