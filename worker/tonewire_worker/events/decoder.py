@@ -75,7 +75,7 @@ class Decoder:
         return _require_row(strict_json.parse(document)), document
 
     def ordinary_events(self, records: Records, are_changes: bool) -> tuple[list[Any], list[bytes]]:
-        """`event`, or `row`, for a whole batch, one layer at a time. That takes half the time, or less.
+        """`event`, or `row`, for a whole batch, one layer at a time. Change events take half the time.
 
         It takes off the layers that the first record has. A record that differs, or is bad, gives something
         other than an object, or an object with a `payload`. The caller then reads that record on its own.

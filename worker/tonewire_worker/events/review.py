@@ -14,7 +14,6 @@ from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
 from tonewire_worker.events.decoder import Decoder, Event, Tombstone, is_change, require_size
 from tonewire_worker.events.fields import INVALID_REVIEW, ReviewFields, Segments, SetAside, join_parts
-from tonewire_worker.events.fields import ReviewEvent as ReviewEvent
 from tonewire_worker.events.identity import Id, key_reader
 from tonewire_worker.kafka.records import Record, Records
 
