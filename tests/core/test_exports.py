@@ -214,3 +214,9 @@ def test_any_json_is_read_or_refused_with_a_message(tmp_path_factory, values, na
             assert len(batch.timestamps() or batch.ids) == len(batch.texts) == len(batch.records.numbers)
             assert "\ud83d" not in json.dumps([batch.rows, batch.texts], ensure_ascii=False)
         assert all(read_labelled(path, Columns(text=text)).texts)
+
+
+def test_a_named_field_may_first_appear_far_down_inside_an_object(save):
+    rows = [{"text": BAD, "meta": {"by": "A"}}] * 150 + [{"text": BAD, "meta": {"lead": "Oh"}}]
+    path = save("".join(json.dumps(row) + "\n" for row in rows), "a.jsonl")
+    assert fields(path, title="meta.lead", optional=("title",))[-1][1] == f"Oh\n{BAD}"

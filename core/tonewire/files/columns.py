@@ -111,7 +111,8 @@ class FieldFinder:
         self._absent: dict[Role, str] = {}
         self._seen: set[tuple[str, str]] = set()
         """The object and the name of each field that has had a value."""
-        self._watched = {""}
+        self._watched = {"", *(name.rpartition(".")[0] for role in ROLES for name in columns.named(role))}
+        """The paths of the objects whose new fields matter."""
 
     def learn(self, rows: Sequence[Row], unreadable: Collection[int] = ()) -> None:
         """Looks at the first rows, and after that only at rows that bring a new field."""
