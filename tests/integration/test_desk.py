@@ -169,9 +169,10 @@ def test_it_rides_out_the_brokers_death(jvm_cluster, client, page, tmp_path):
         topics, [node] = Topics(cluster.bootstrap_servers), cluster.nodes
         settings = {"bootstrap_servers": cluster.bootstrap_servers, "client": client}
         settings |= {"feedback_topic": topics.create("feedback"), "database": tmp_path / "desk.db"}
-        topics.write(topics.create("reviews.labelled"), [event("a")])
+        topics.write(topics.create("reviews.labelled"), [event("a", language="de")])
         with DeskProcess(**settings) as desk:
             page.goto(desk.wait_for("1 review").url + "/reviews")
+            expect(page.locator("#filter-language")).to_contain_text("German")
             page.get_by_role("button", name="Neutral").click()
             expect(page.locator(".said")).to_contain_text("Correction saved")
             node.kill()

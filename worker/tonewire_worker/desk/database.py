@@ -160,7 +160,7 @@ class Database:
                 header = file.read(72)
             if header and header[68:] != _APPLICATION_ID:
                 raise TonewireError(
-                    f"{self.path} is not a desk's database. Remove it, or name another with --database."
+                    f"{self.path} is not a desk's database. Name another file with --database."
                 )
 
     def _files(self) -> list[Path]:

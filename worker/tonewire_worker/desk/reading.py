@@ -117,7 +117,7 @@ def read_reviews(reader: LabelledReader, records: Records, labels: Collection[st
             *(event.confidence, found.ratings[row], event.mixed, event.reason, event.language),
             *(event.evidence, aspects, segments, author),
         )
-        time = _time(event.source and event.source.timestamp, records.timestamps[row], now_ms)
+        time = _time(event.source.timestamp if event.source else None, records.timestamps[row], now_ms)
         partition = records.sources[row].partition
         reviews.append(
             Review(str(event.id), key, partition, offset, time, outcome, facets, text, encode(details))

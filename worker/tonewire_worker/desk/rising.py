@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 RECENT_SECONDS, BASELINE_SECONDS = 86_400, 7 * 86_400
 # While nobody is looking, a digest is redone this seldom.
 _UNWATCHED_SECONDS = 600.0
-# While someone is, it rests this many times as long as it took.
+# For this long after someone has looked, it rests only `_REST` times as long as it took.
+_WATCHED_SECONDS = 60.0
 _REST = 4
 _ROWS_AT_A_TIME = 20_000
 
@@ -78,7 +79,8 @@ class Rising:
     def run(self, stop: threading.Event) -> None:
         while not stop.wait(0.2):
             now, state = time.monotonic(), self._follower.status.state
-            is_due = now > (self._due if now - self._watched_at < 60 else self._due_unwatched)
+            is_wanted = self.digest is None or now - self._watched_at < _WATCHED_SECONDS
+            is_due = now > (self._due if is_wanted else self._due_unwatched)
             # Part of the history would make ordinary complaints look new.
             is_whole = self.digest is not None or state not in ("connecting", "loading")
             if is_due and is_whole and self._changes != self._follower.changes:
@@ -92,7 +94,8 @@ class Rising:
             written, errors = self._process.communicate()
         self.has_failed = self._process.returncode != 0
         if not self.has_failed:
-            self.digest, self._changes = msgspec.json.decode(written, type=Digest), changes
+            digest = msgspec.json.decode(written, type=Digest)
+            self.digest, self._changes = digest if digest.reviews else None, changes
         elif not stop.is_set():
             # Only the error's type is logged, since its message may quote a review.
             kinds = re.findall(r"^[\w.]+Error\b", errors.decode(errors="replace"), re.MULTILINE)

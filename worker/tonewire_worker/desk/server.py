@@ -8,8 +8,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
+from typing import Any
 
-import waitress
+from waitress.server import create_server
 
 from tonewire.errors import TonewireError
 from tonewire_worker.config.desk import DeskSettings
@@ -55,9 +56,8 @@ def serve(settings: DeskSettings, stop: threading.Event, announce: Callable[[str
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.desk_host, settings.desk_port))
         desk = open_desk(settings, stack)
-        server = waitress.create_server(
-            make_app(desk), sockets=[listener], threads=8, max_request_body_size=2 * MAX_UPLOAD_BYTES
-        )
+        limits: dict[str, Any] = {"threads": 8, "max_request_body_size": 2 * MAX_UPLOAD_BYTES}
+        server = create_server(make_app(desk), **limits | {"sockets": [listener]})
         failure = Future[None]()
         _start("web", server.run, stop, failure)
         _start("follower", lambda: desk.follower.run(stop), stop, failure)

@@ -47,7 +47,7 @@ def pieces(text: str, evidence: Iterable[Phrase], searched: Sequence[str] = ()) 
     words = [re.escape(word) for term in searched if (word := term.rstrip("*"))]
     pattern = "|".join(rf"\b{word}\w*" if word.isascii() else word for word in words)
     found = [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)] if words else []
-    cuts = sorted({0, len(text), *(at for span in (*marked, *found) for at in span[:2])})
+    cuts = sorted({0, len(text)}.union(*found, *((start, end) for start, end, _ in marked)))
     tones = {at: tone for start, end, tone in marked for at in cuts if start <= at < end}
     in_found = {at for start, end in found for at in range(start, end)}
     return [Piece(text[a:b], tones.get(a), a in in_found) for a, b in pairwise(cuts)]
@@ -101,7 +101,7 @@ class Bars(NamedTuple):
     """How the trend divides a period."""
 
     step: timedelta
-    count: int
+    number: int
     caption_every: int
     caption: str
 
@@ -122,7 +122,7 @@ def bar_edges(bars: Bars, newest: int, zone: tzinfo) -> list[int]:
     if bars.step <= timedelta(hours=1):
         # Where the clocks change, an hour of the day is missing or comes twice.
         last = last.replace(fold=moment.fold).astimezone(UTC)
-    return [int((last + bars.step * place).timestamp()) for place in range(1 - bars.count, 2)]
+    return [int((last + bars.step * place).timestamp()) for place in range(1 - bars.number, 2)]
 
 
 def bar_caption(bars: Bars, start: int, zone: tzinfo) -> str:

@@ -137,16 +137,22 @@ async function refresh() {
   refreshedAt = Date.now();
   const { page } = await load(location.href);
   if (!isInUse()) main.replaceWith(page.getElementById("main"));
-  foldFilters();
+  prepareFilters();
 }
 
-function foldFilters() {
+// Names the languages, and folds the filters away on a narrow screen.
+function prepareFilters() {
+  const languages = new Intl.DisplayNames("en", { type: "language" });
+  for (const option of byId("filter-language")?.options ?? []) {
+    const code = option.value;
+    if (/^[a-z]{2}$/.test(code)) Object.assign(option, { value: code, textContent: languages.of(code) });
+  }
   if (matchMedia("(max-width: 48rem)").matches) document.querySelector(".filters")?.removeAttribute("open");
 }
 
 useOwnTimeZone();
 if (byId("status")) {
-  foldFilters();
+  prepareFilters();
   document.addEventListener("keydown", onKey);
   document.addEventListener("submit", (event) => {
     const form = event.target;
