@@ -1,6 +1,7 @@
 import random
 import sqlite3
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -114,6 +115,15 @@ def test_a_batch_that_fails_leaves_nothing_behind(desk):
         raise Outage("the schema registry is down")
     desk.read(event("b"))
     assert desk.listed(label="negative") == ["b"]
+
+
+def test_the_file_can_be_read_while_it_is_being_replaced(desk):
+    with ThreadPoolExecutor() as pool:
+        replacing = pool.submit(lambda: [desk.store.start_afresh() for _ in range(40)])
+        while not replacing.done():
+            with database.reading(desk.path) as db:
+                assert lists.choices(db, "label") == []
+        replacing.result()
 
 
 def test_only_the_owner_can_read_the_files(desk):

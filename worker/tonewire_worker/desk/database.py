@@ -7,9 +7,10 @@ import fcntl
 import logging
 import os
 import sqlite3
+import threading
 import unicodedata
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,8 @@ _APPLICATION_ID = b"twdk"
 _PLACE_BITS = 24
 # An id whose text has changed this often is shared by different reviews.
 MANY_EDITS = 8
+# The database is three files. A reader must not open some of the old ones and some of the new.
+_REPLACING = threading.Lock()
 
 _SCHEMA = f"""
 PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
@@ -128,8 +131,13 @@ def is_damage(error: sqlite3.Error) -> bool:
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """A read-only connection that sees one moment, so that a page's figures agree with each other."""
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
-        connection.executescript("PRAGMA mmap_size = 4000000000; PRAGMA temp_store = MEMORY; BEGIN")
+    with ExitStack() as stack:
+        with _REPLACING:
+            connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+            stack.callback(connection.close)
+            connection.executescript(
+                "PRAGMA mmap_size = 4000000000; PRAGMA temp_store = MEMORY; BEGIN; SELECT 1 FROM state"
+            )
         yield connection
 
 
@@ -192,7 +200,7 @@ class Database:
 
     def _create(self) -> None:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # It is made under another name, so that no page finds it with half of its tables.
+        # It is made under another name, so that it is never found with half of its tables.
         draft = Path(f"{self.path}.new")
         for file in (*self._files(), draft):
             file.unlink(missing_ok=True)
@@ -214,9 +222,10 @@ class Database:
             return True
 
     def start_afresh(self) -> None:
-        self.connection.close()
-        self._require_ours()
-        self._create()
+        with _REPLACING:
+            self.connection.close()
+            self._require_ours()
+            self._create()
 
     def close(self) -> None:
         self.connection.close()

@@ -109,7 +109,7 @@ class Follower:
         return False
 
     def _start_afresh(self, reason: str) -> None:
-        log.warning("%s, so the desk reads everything from Kafka again.", reason)
+        log.warning("%s, so the desk reads everything from Kafka again.", reason, extra={"every_time": True})
         self.status = Status("loading")
         self._store.start_afresh()
         self.is_damaged = False
