@@ -68,6 +68,7 @@ DOCUMENTS = {
         lambda i, t, s: {"data": {"id": i, "body": t, "stars": s}, "tags": [{"text": "x"}]}
     ),
     "with other reviews": each(lambda i, t, s: {"id": i, "text": t, "stars": s, "reviews": [7]}),
+    "names and lines": {"columns": list(FLAT[0]), "index": [0, 1], "data": EXPECTED},
     "renamed": [FLAT[0], {"review_id": "r2", "body": BAD, "stars": 1}],
 }
 
@@ -170,6 +171,13 @@ def test_times_are_read_where_they_have_one_meaning(save):
     times = ["1970-01-02T01:00+01:00", "1970-01-02 00:00:00 UTC", "2 January 1970", "01/02/1970", ""]
     [batch] = read_batches(save("text,Review Date\n" + "".join(f"Fine,{time}\n" for time in times)))
     assert batch.timestamps() == [86_400_000] * 3 + [None, None]
+
+
+def test_bare_texts_may_be_keyed_by_id(save):
+    assert fields(save(json.dumps({"r1": GOOD, "r2": BAD}), "a.json")) == [
+        ("r1", GOOD, None),
+        ("r2", BAD, None),
+    ]
 
 
 def test_a_large_map_keeps_its_keys_as_ids(save):

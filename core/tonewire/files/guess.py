@@ -16,7 +16,7 @@ Role = Literal["text", "title", "id", "label", "rating", "time"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 _REVIEW = "(?:reviews?)"
-_WRITER = "(?:customer|user|reviewer|guest|verified|your)"
+_WRITER = "(?:customer|user|reviewer|guest|verified|your|survey|satisfaction)"
 _TEXT = "text|reviews?|content|body|comments?"
 _RATING = "ratings?|score|stars?|starrating"
 _TIME = "date|time|timestamp|datetime|(?:created?|published|submitted|posted|submission)?(?:at|on|date|time)"

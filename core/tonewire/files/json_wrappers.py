@@ -41,7 +41,9 @@ class Unwrapper:
         for value in values:
             found = None
             if isinstance(value, dict):
-                found = (is_document and _by_column(value)) or self._in_object(value, 0)
+                is_bare = is_document and len(values) == 1 and not self._columns.named("text")
+                found = (is_bare and _texts_by_id(value)) or (is_document and _by_column(value))
+                found = found or self._in_object(value, 0)
                 if found is None and is_document and not _is_rated(value):
                     found = _longest_list(value, 0) or None
             reviews += [value] if found is None else found
@@ -163,14 +165,25 @@ def _with_ids(keyed: Row) -> list[Row]:
     ]
 
 
+def _texts_by_id(value: Row) -> list[Row]:
+    """As in `{"r1": "Fine", "r2": "Late"}`."""
+    are_texts = len(value) > 1 and all(
+        isinstance(text, str) and re.search(r"\d", key) for key, text in value.items()
+    )
+    return [{"id": key, "text": text} for key, text in value.items()] if are_texts else []
+
+
 def _by_column(value: Row) -> list[Row] | None:
-    """pandas writes `{"text": {"0": "Fine", "1": "Late"}}`, and R and Python `{"text": ["Fine", "Late"]}`."""
+    """A data frame: a list of `columns` with their `data`, or each column as a list or by row number."""
+    names, lines = value.get("columns"), value.get("data")
+    if isinstance(names, list) and isinstance(lines, list) and all(isinstance(each, list) for each in lines):
+        return [dict(zip(map(str, names), cells, strict=False)) for cells in lines]
     columns: Any = list(value.values())
     if not 0 < len(columns) <= _MOST_FIELDS or not isinstance(columns[0], dict | list):
         return None
     if not any(map(names_a_role, value)):
         return None
-    if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+    if all(isinstance(column, dict) and column.keys() == set(columns[0]) for column in columns):
         if not all(map(str.isdecimal, columns[0])):
             return None
         columns = [[column[key] for key in columns[0]] for column in columns]
