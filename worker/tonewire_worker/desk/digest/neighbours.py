@@ -80,7 +80,7 @@ class Neighbours:
         for row in members.tolist():
             stems = self._stems_of(row)
             # A long review is about many things, and each of its words says less.
-            uses.update(dict.fromkeys(stems, min(1.0, math.sqrt(_LENGTH / max(len(stems), 1)))))  # type: ignore[arg-type]
+            uses.update(dict.fromkeys(stems, min(1.0, math.sqrt(_LENGTH / max(len(stems), 1)))))
         buckets, shares = np.array(list(uses), np.int64), np.array(list(uses.values())) / len(members)
         weights = np.log1p(_SMOOTHING * shares * self._size / (self._counts[buckets] + 3)) * shares**0.5
         chosen = np.argsort(-weights, kind="stable")[:_QUERY_STEMS]

@@ -17,8 +17,8 @@ MAX_COPIES = 3
 """Different people do write the same few words, so this many copies of a short text count."""
 
 _SHORT_TEXT_WORDS = 20
-_AUTHOR_FIELDS = ("user_id", "customer_id", "author_id", "reviewer_id", "user", "customer", "author")
-_AUTHOR_FIELDS += ("reviewer", "user_name", "author_name", "reviewer_name", "email")
+_AUTHOR_FIELDS = ["user_id", "customer_id", "author_id", "reviewer_id", "user", "customer", "author"]
+_AUTHOR_FIELDS += ["reviewer", "user_name", "author_name", "reviewer_name", "email"]
 
 
 class Review(NamedTuple):

@@ -111,7 +111,7 @@ class Trends:
         )
 
     def rising(self) -> list[Trend]:
-        """Most of these are short of their bar."""
+        """The phrases that are well above what was expected. Most are still short of their bar."""
         return list(filter(None, map(self._test, self._candidates())))
 
     def _chances(self, codes: Array, values: int) -> Array:
@@ -176,10 +176,12 @@ class Trends:
                 if value == 0 or name == LANGUAGE:
                     continue
                 if self.steady[name][value] or chance > 1.5 * self._chance:
-                    trends.append(Trend(rows[inside], max(chances[value], chance), 0.0, self._segment_bar))
+                    trends.append(
+                        Trend(rows[inside], max(float(chances[value]), chance), 0.0, self._segment_bar)
+                    )
                 else:
                     # A new or growing value, such as today's app version, is held to the whole baseline.
-                    share = now[value] / (now[value] + self._baseline_size)
+                    share = float(now[value] / (now[value] + self._baseline_size))
                     trends.append(
                         Trend(rows[inside | ~self._periods.recent[rows]], share, 0.0, self._segment_bar)
                     )
