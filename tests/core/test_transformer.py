@@ -100,7 +100,8 @@ def test_a_long_review_is_read_to_its_end_in_bounded_time(model, monkeypatch):
         engine, "run", lambda each, run=engine.run: sizes.append(sum(map(len, each))) or run(each)
     )
     assert labels_of(model, [opening + "the food was awful. " * 20_000]) == ["negative"]
-    assert sum(sizes) < 34_000
+    model.predict([", ".join(f"{'great ' * 1000}{'a' * (number % 2)} {number}" for number in range(120))])
+    assert max(sizes) < 25_000
 
 
 @pytest.mark.parametrize("family", ["Bert", "Roberta"])

@@ -17,7 +17,7 @@ from tonewire.text.settings import PipelineSettings
 from tonewire.text.tokens import spans_of, tokens_in
 
 # These bound the time that one review can take. Past them, windows and clauses are sampled evenly.
-MAX_TOKENS, MAX_CLAUSES = 32_768, 100
+MAX_TOKENS, MAX_CLAUSES, _LONGEST_CLAUSE = 16_384, 100, 400
 # A model with no neutral class takes a side on every clause, so only its surest verdicts are opinions.
 _CLEAR_OPINION, _CLEAR_OPINION_WITHOUT_NEUTRAL = 2.0, 5.0
 
@@ -74,7 +74,7 @@ class TransformerClassifier:
         chosen = [first + at for first, end in bounds for at in _sample(end - first, MAX_CLAUSES)]
         spans, peaks = spans[chosen], peaks[chosen]
         # A text of one clause is read once, since `logits` reads each different text once.
-        logits = self.logits(batch.texts() + batch.cut(spans).texts())
+        logits = self.logits(batch.texts() + _clauses(batch, spans))
         reading.logits[:], alone = logits[: batch.size], logits[batch.size :]
         axes = np.array([choose_axis(row, *self._polar) for row in reading.logits])[spans["text"]]
         up, down = np.take_along_axis(alone, axes, axis=1).T
@@ -85,10 +85,14 @@ class TransformerClassifier:
         return reading
 
     def score_spans(self, batch: Batch, reading: Reading, spans: Array) -> Array:
-        return self.logits(batch.cut(spans).texts())
+        return self.logits(_clauses(batch, spans))
 
     def stored(self) -> Stored:
         raise TonewireError(f"{self.id} is a transformer, which is kept in a folder and not in a model file")
+
+
+def _clauses(batch: Batch, spans: Array) -> list[str]:
+    return [text[:_LONGEST_CLAUSE] for text in batch.cut(spans).texts()]
 
 
 def _sample(count: int, limit: int) -> Sequence[int]:
