@@ -15,11 +15,14 @@ from tonewire.compiled.hashing import times
 from tonewire.compiled.processor import copy_memory, trailing_zeros
 from tonewire.compiled.records import Array, Record
 from tonewire.text.characters import DIGIT, EACH_BYTE, class_of, decode, eight_bytes, encode, fold
-from tonewire.text.contractions import join_contractions, may_split_contraction
-from tonewire.text.repair import needs_repair, repair
+from tonewire.text.contractions import join_contractions, may_split_contraction, splits_contraction
+from tonewire.text.repair import may_need_repair, needs_repair, repair
 from tonewire.text.workspace import padded_bytes, workspaces
 
 _NEWLINE = ord("\n")
+
+# What the survey notes of a byte: a bit each.
+_MARKUP, _LINE_BREAK, _CHARACTER, _GAP = 1, 2, 4, 8
 
 # Columns. Mail, terminals and exports wrap at a width between the first and the last.
 _NARROWEST, _USUAL_WIDTH, _WIDEST = 30, 58, 132
@@ -59,11 +62,11 @@ def clean(text: Array, work: Record) -> tuple[int, bool]:
     out, size = work["clean"], len(text)
     copy_memory(out.ctypes.data, text.ctypes.data, size)
     _pad(out, size)
-    is_suspect, is_ascii, has_lines = _survey(work, size)
-    is_rewritten = is_suspect or (not is_ascii and needs_repair(out, size))
+    found = _survey(work, size)
+    is_rewritten = bool(found & _MARKUP) or (found >= _CHARACTER and _is_damaged(work, size))
     if is_rewritten:
         size = _rewrite(text, work)
-    if is_rewritten or has_lines:
+    if is_rewritten or found & _LINE_BREAK:
         _drop_idle_breaks(out, size)
     return size, is_rewritten
 
@@ -76,8 +79,8 @@ def _pad(out: Array, size: int) -> None:
 
 
 @inline
-def _survey(work: Record, size: int) -> tuple[bool, bool, bool]:
-    """Whether the text may hold HTML or a broken contraction, whether it is ASCII, and whether it has lines.
+def _survey(work: Record, size: int) -> int:
+    """Notes which bytes may need cleaning, in the `letters` column. Returns all the notes together.
 
     Every text comes this way, so the loop has no branch, and the compiler runs it on 32 bytes at a time.
     """
@@ -85,26 +88,33 @@ def _survey(work: Record, size: int) -> tuple[bool, bool, bool]:
     for at in range(padded_bytes(size)):
         byte = text[at]
         is_html = (byte == ord("&")) & (text[at + 1] != ord(" ")) | (byte == ord("<"))
-        is_suspect = is_html | (byte == ord("\r")) | may_split_contraction(text, at)
-        found = np.uint8(found | np.uint8(is_suspect) | np.uint8(byte == _NEWLINE) << 1 | byte & 0x80)
-    return bool(found & 1), not found & 0x80, bool(found & 2)
+        notes = _MARKUP * (is_html | (byte == ord("\r"))) | _LINE_BREAK * (byte == _NEWLINE)
+        notes |= _CHARACTER * may_need_repair(byte) | _GAP * may_split_contraction(text, at)
+        work["letters"][at] = notes
+        found = np.uint8(found | notes)
+    return int(found)
+
+
+@stage
+def _is_damaged(work: Record, size: int) -> bool:
+    """Looks closer at the characters and gaps that the survey has noted, since most of them are sound."""
+    text = work["clean"][:size]
+    for first in range(0, size, 8):
+        notes = eight_bytes(work["letters"], first) & (_CHARACTER | _GAP) * EACH_BYTE
+        while notes:
+            at, notes = first + (trailing_zeros(notes) >> 3), notes & (notes - 1)
+            if at < size and (needs_repair(text, at) if text[at] >= 0x80 else splits_contraction(text, at)):
+                return True
+    return False
 
 
 @stage
 def _rewrite(text: Array, work: Record) -> int:
     count = repair(text, work)
     size = _write(work, count)
-    if _survey(work, size)[0] or _has_lost_character(work, count):
+    if _survey(work, size) >= _CHARACTER and _is_damaged(work, size):
         size = _write(work, join_contractions(work, count))
     return size
-
-
-@inline
-def _has_lost_character(work: Record, count: int) -> bool:
-    found = False
-    for at in range(count):
-        found |= work["code"][at] == 0xFFFD
-    return found
 
 
 @stage

@@ -5,7 +5,7 @@ import numpy as np
 from tonewire.compiled.compiling import inline, stage
 from tonewire.compiled.hashing import SEED, extend, finish, hash_of
 from tonewire.compiled.records import Array, Record
-from tonewire.text.characters import APOSTROPHE, DIGIT, class_of, fold, is_ascii_letter
+from tonewire.text.characters import APOSTROPHE, DIGIT, byte_at, class_of, fold, is_ascii_letter
 from tonewire.text.repair import put_code
 
 _VERBS = "ai are ca could did do does had has have is must need should was were wo would"
@@ -22,7 +22,7 @@ _CONTRACTIONS = np.array([*map(hash_of, _SPELLINGS)])
 _NEGATED = tuple(map(hash_of, _VERBS.split()))
 _ENDINGS = tuple(map(hash_of, ("s", "m", "d", "ve", "re", "ll")))
 _N, _T, _NT = map(hash_of, ("n", "t", "nt"))
-_LONGEST_GAP = 3
+_LONGEST_GAP, _LONGEST_WORD = 3, 8
 
 
 @inline
@@ -39,6 +39,25 @@ def may_split_contraction(text: Array, at: int) -> bool:
     is_ending |= is_long & ~is_ascii_letter(third)
     is_ending |= (following == ord("'")) | (following == 0xE2) & (third == 0x99)  # ' or ’
     return bool(_is_ascii_gap(byte) & is_ending | (byte == ord("'")) & (following == ord("'")))
+
+
+@stage
+def splits_contraction(text: Array, gap: int) -> bool:
+    """Looks closer at a byte that `may_split_contraction`. Next to other than ASCII, it assumes so."""
+    end = gap
+    while end > max(gap - _LONGEST_GAP, 0) and (_is_ascii_gap(text[end - 1]) or text[end - 1] == ord("'")):
+        end -= 1
+    start = end
+    while (
+        start > max(end - _LONGEST_WORD, 0) and text[start - 1] < 0x80 and class_of(text[start - 1]) <= DIGIT
+    ):
+        start -= 1
+    if start == end:
+        return bool(end and text[end - 1] >= 0x80)
+    for at in range(gap, gap + 6):
+        if byte_at(text, at) >= 0x80:
+            return True
+    return _lost_ending(text, _word(text[:end], start, SEED)[0], end)[2] > 0
 
 
 @inline

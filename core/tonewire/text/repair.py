@@ -11,10 +11,9 @@ from itertools import chain
 import numpy as np
 
 from tonewire.compiled.compiling import inline, stage
-from tonewire.compiled.processor import trailing_zeros
 from tonewire.compiled.records import Array, Record
 from tonewire.text import markup
-from tonewire.text.characters import EACH_BYTE, byte_at, decode, eight_bytes, is_ascii_capital
+from tonewire.text.characters import byte_at, decode, is_ascii_capital
 
 _LAST = 0xFFFF
 _REPLACEMENT = 0xFFFD
@@ -76,6 +75,7 @@ _TRAITS = np.zeros(_LAST + 1, np.uint8)
 _TRAITS[[ord(each) for each in _ASKED if unicodedata.category(each) == "Cf"]] = _INVISIBLE
 _TRAITS[[0x34F, *range(0xFE00, 0xFE10)]] = _INVISIBLE  # the grapheme joiner, and emoji styles
 _TRAITS[[*(_PAIRS & 0x1FFFFF), *range(_VOWELS, _VOWELS + 21), *range(_TAILS + 1, _TAILS + 28)]] |= _COMBINES
+# A lost character may have been an apostrophe, so its text is rewritten too.
 _TRAITS[[*map(ord, _SUBSTITUTED), _REPLACEMENT]] |= _SUBSTITUTE
 for _page, _bit in zip(_MISREAD, (8, 32), strict=True):
     _TRAITS[_page >= 0xC2] |= _bit
@@ -88,21 +88,21 @@ def _traits(code: int) -> int:
     return _INVISIBLE if is_tag else int(_TRAITS[np.uint64(min(code, _LAST))])
 
 
-@stage
-def needs_repair(text: Array, size: int) -> bool:
-    """Whether `repair` could change a character outside ASCII. Eight zeros must follow the `size` bytes."""
-    at = before = 0
-    while at < size:
-        if text[np.uint64(at)] < 0x80:
-            high = eight_bytes(text, at) >> 7 & EACH_BYTE
-            at, before = at + (trailing_zeros(high) >> 3 if high else 8), 0
-            continue
-        code, at = decode(text, at)
-        traits = _traits(code)
-        if traits & _CHANGES or _may_be_misread(before, traits):
-            return True
-        before = traits
-    return False
+@inline
+def may_need_repair(byte: int) -> bool:
+    """Whether this byte starts a character outside ASCII, Cyrillic, Han, Korean syllables and emoji."""
+    is_sound = (byte == 0xD0) | (byte == 0xD1) | (byte >= 0xE4) & (byte <= 0xED) | (byte == 0xF0)
+    return (byte >= 0xC0) & (not is_sound)
+
+
+@inline
+def needs_repair(text: Array, at: int) -> bool:
+    """Whether `repair` could change the character that starts here."""
+    code, end = decode(text, at)
+    traits = _traits(code)
+    if traits & _FIRST_BYTE and _may_be_misread(traits, _traits(decode(text, end)[0])):
+        return True
+    return bool(traits & _CHANGES)
 
 
 @inline
