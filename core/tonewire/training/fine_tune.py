@@ -64,7 +64,7 @@ def fine_tune(
         temperature = fit_temperature(logits, data.targets[rows], data.importance()[rows])
         with torch.no_grad():
             for parameter in head.parameters():
-                parameter /= temperature
+                parameter.div_(temperature)
     progress("Saving", 0.98)
     setattr(network.config, OWN_KEY, options.name or "transformer")
     with tempfile.TemporaryDirectory(dir=folder) as draft:

@@ -16,13 +16,13 @@ __all__ = ["load_transformer"]
 def load_transformer(source: str, model_labels: Mapping[str, str] | None = None) -> "TransformerClassifier":
     """The classifier `hf:NAME`, `hf:NAME@REVISION`, or in a folder. `model_labels` renames its classes."""
     with needs_extra("transformers", "a transformer"):
-        from tonewire.transformer.classifier import TransformerClassifier
+        from tonewire.transformer.classifier import Engine, TransformerClassifier
         from tonewire.transformer.cpu import prepare_for_cpu
         from tonewire.transformer.source import find
 
         found = find(source)
         classes = found.classes(model_labels or {})
-        engine = None if found.onnx is None and _has_gpu() else prepare_for_cpu(found)
+        engine: Engine | None = None if found.onnx is None and _has_gpu() else prepare_for_cpu(found)
         if engine is None:
             from tonewire.transformer.pytorch import TorchEngine, load_network, load_tokenizer
 

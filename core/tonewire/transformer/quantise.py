@@ -9,10 +9,12 @@ import onnx
 from onnx.helper import make_node, make_opsetid
 from onnx.numpy_helper import from_array, to_array
 
+from tonewire.compiled.records import Array
+
 # Without VNNI, a processor adds two products of bytes in 16 bits, and clips the sum. With weights of 7 bits
 # that sum always fits, so every processor gives the same answer.
 WEIGHT_LEVELS = 63
-_CONSTANTS = {
+_CONSTANTS: dict[str, Array] = {
     "int8/step": np.array(1 / 127, np.float32),
     "int8/zero": np.array(128, np.uint8),
     "int8/tiny": np.array(1e-6, np.float32),
@@ -25,7 +27,8 @@ def quantise(model: onnx.ModelProto) -> None:
     """Changes the model in place."""
     graph, opsets = model.graph, {each.domain: each.version for each in model.opset_import}
     stored = {tensor.name: tensor for tensor in graph.initializer}
-    added, nodes, scaled = dict(_CONSTANTS), [], set()
+    added: dict[str, Array] = dict(_CONSTANTS)
+    nodes, scaled = [], set()
     for node in graph.node:
         weights = stored.get(node.input[1]) if node.op_type == "MatMul" else None
         if weights is None or weights.data_type != onnx.TensorProto.FLOAT or len(weights.dims) != 2:
