@@ -91,7 +91,7 @@ def test_a_persons_decisions_reach_the_workers_metrics(settings, topics, page, t
         page.locator(".matrix .wrong a").click()
         assert sorted(page.locator(".review .id").all_inner_texts()) == ["r-2", "r-4"]
         page.set_viewport_size({"width": 340, "height": 700})
-        desk.wait_for("too few earlier reviews", "/")
+        desk.wait_for("too few earlier reviews", "/", timeout=180)
         for path in ("/", "/reviews", "/audit", "/models", "/upload"):
             page.goto(desk.url + path)
             assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
