@@ -16,6 +16,7 @@ from tonewire.training import TrainingOptions, train
 from tonewire_worker.cli.main import main
 
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+find = pytest.importorskip("tonewire.transformer.source").find
 
 REAL = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 STARS = ["1 star", "2 stars", "3 stars", "4 stars", "5 stars"]
@@ -28,6 +29,7 @@ def cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("converted")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(folder))
+        patch.setattr("tonewire.transformer._has_gpu", lambda: False)
         yield folder
 
 
@@ -135,9 +137,21 @@ def test_8_bits_are_used_only_where_they_agree_and_cannot_overflow_without_vnni(
     assert delicate.predict(["great"]).scores == pytest.approx(pipeline_scores(folder, ["great"]), abs=1e-4)
 
 
+def test_pytorch_runs_a_model_whose_export_is_wrong(cache, tuned, monkeypatch):
+    from tonewire.transformer import pytorch
+
+    other, export = (
+        pytorch.load_network(find(make_transformer(cache / "other", ["neg", "pos"]))),
+        pytorch.export,
+    )
+    monkeypatch.setattr(pytorch, "export", lambda _, example, path: export(other, example, path))
+    model = tonewire.load(edited(tuned, cache / "inexpressible", note="a new revision"))
+    assert isinstance(model.classifier.engine, pytorch.TorchEngine)
+    assert labels_of(model, TEXTS[:20]) == LABELS[:20]
+
+
 def test_a_folder_with_only_onnx_runs(model, tuned, tmp_path):
     from tonewire.transformer.pytorch import export, load_network
-    from tonewire.transformer.source import find
 
     shutil.copytree(tuned, tmp_path / "only", ignore=shutil.ignore_patterns("*.safetensors"))
     export(load_network(find(str(tuned))), [2, 5, 3], tmp_path / "only" / "model.onnx")
@@ -228,7 +242,8 @@ def test_a_transformer_teaches_a_fast_model_from_reviews_with_no_labels(tuned, t
 
 def test_a_real_model_is_fetched_once_and_then_needs_neither_the_network_nor_pytorch():
     script = f"""
-import sys, tonewire
+import sys, tonewire, tonewire.transformer
+tonewire.transformer._has_gpu = lambda: False
 model = tonewire.load({REAL!r})
 verdicts = model.predict(["I wouldn t come here again.", "The pool was lovely, but the bed was filthy."])
 print(model.id, verdicts[0].label, verdicts[1].mixed, "torch" in sys.modules)

@@ -110,7 +110,8 @@ def _convert(source: Source, scratch: Path) -> Path:
     original = source.onnx or _export(source, tokenizer, windows, scratch / "exported.onnx")
     if original is None:
         log.warning("%s cannot be converted to ONNX, so PyTorch runs it, more slowly.", source.given)
-        return Path(tempfile.mkdtemp(dir=scratch))
+        (scratch / "none").mkdir()
+        return scratch / "none"
     with reading(source.given):
         expected = OnnxEngine(original, tokenizer).run(windows)
     if expected.shape != (len(windows), len(source.own_classes())):
