@@ -2,6 +2,7 @@
 
 import gc
 import gzip
+import io
 import sys
 import zlib
 from collections import Counter
@@ -60,7 +61,8 @@ def main(settings: Settings) -> int:
 
     file, since, against = settings.digest_file, settings.digest_since, settings.digest_against
     until = settings.digest_until or (None if file else datetime.now(UTC))
-    collector = Collector(since.total_seconds(), against.total_seconds(), until and milliseconds(until))
+    end = milliseconds(until) if until else None
+    collector = Collector(since.total_seconds(), against.total_seconds(), end)
     reader = EventReader(settings, collector)
     # Otherwise the garbage collector walks the imported modules again and again: a third of the reading time.
     gc.freeze()
@@ -69,7 +71,7 @@ def main(settings: Settings) -> int:
     else:
         with Admin(settings) as admin:
             # To the topic's end: a review may be labelled, edited or deleted long after `until`.
-            start = until and until - since - against
+            start = until - since - against if until else None
             digest = reader.read_topic(read_between(make_client(settings), admin, settings.output, start))
     for note in _notes(reader.counts, display_name(file) if file else settings.output, bool(file)):
         print(printable(note), file=sys.stderr)
@@ -82,7 +84,8 @@ def main(settings: Settings) -> int:
 
 def _lines(path: str) -> Iterator[bytes]:
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", 1 << 20, closefd=path != "-") as file:
+        raw = io.FileIO(sys.stdin.fileno() if path == "-" else path, closefd=path != "-")
+        with io.BufferedReader(raw, 1 << 20) as file:
             lines = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             yield lines.readline().removeprefix(b"\xef\xbb\xbf") or b"\n"
             yield from lines
