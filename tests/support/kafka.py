@@ -162,7 +162,8 @@ class Topics:
 def _headers(message):
     """confluent-kafka cannot give the headers of a record that has a name that is not UTF-8."""
     with suppress(UnicodeDecodeError, SystemError):
-        return message.headers() or []
+        # It leaves its error pending. Only a call from C, as in `map`, raises that at once.
+        return next(map(type(message).headers, [message])) or []
     return []
 
 

@@ -71,4 +71,5 @@ def fetch_source(client: Client, admin: Admin, pointer: Record) -> Record | None
     if not oldest <= pointer.offset < end:
         return None
     runs = list(read_span(client, {partition: pointer.offset}, {partition: pointer.offset + 1}))
-    return runs[0][0] if runs else None
+    # In a topic that has been made again, that offset holds another record.
+    return runs[0][0] if runs and runs[0].timestamps[0] == pointer.timestamp else None
