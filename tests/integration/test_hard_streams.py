@@ -205,7 +205,7 @@ def test_a_backlog_that_compresses_thousands_of_times_fits_the_shipped_pod(deplo
     for _ in range(30):
         topics.write(deployment["input_topic"], [large] * 100, compression_type="zstd")
     # Copying 2.7 GB to the output would take minutes, and no more memory.
-    assert peak_megabytes(deployment | {"output_fields": "id"}, client, 3_000) < 700
+    assert peak_megabytes(deployment | {"output_fields": "id", "model": "linear"}, client, 3_000) < 700
 
 
 def test_a_full_producer_queue_is_waited_for(deployment, topics):
