@@ -149,7 +149,7 @@ def test_the_short_faults_with_a_transformer(kafka, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "cache"))
     make_transformer(folder := tmp_path / "tiny", ["negative", "neutral", "positive"])
     # This converts it once, for all the replicas.
-    tonewire.load(folder)
+    tonewire.load(folder).predict(["great"])
     with Rig(kafka, seed=8, rate=40, partitions=4, model=folder) as rig:
         for client in CLIENTS:
             rig.add_replica(client)
