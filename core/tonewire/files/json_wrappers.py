@@ -39,10 +39,11 @@ class Unwrapper:
             return values
         reviews: list[Any] = []
         for value in values:
-            found = None
+            found: list[Any] | None = None
             if isinstance(value, dict):
-                is_bare = is_document and len(values) == 1 and not self._columns.named("text")
-                found = (is_bare and _texts_by_id(value)) or (is_document and _by_column(value))
+                if is_document:
+                    is_alone = len(values) == 1 and not self._columns.named("text")
+                    found = (_texts_by_id(value) if is_alone else None) or _by_column(value)
                 found = found or self._in_object(value, 0)
                 if found is None and is_document and not _is_rated(value):
                     found = _longest_list(value, 0) or None
