@@ -56,8 +56,9 @@ def serve(settings: DeskSettings, stop: threading.Event, announce: Callable[[str
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.desk_host, settings.desk_port))
         desk = open_desk(settings, stack)
-        limits: dict[str, Any] = {"threads": 8, "max_request_body_size": 2 * MAX_UPLOAD_BYTES}
-        server = create_server(make_app(desk), **limits | {"sockets": [listener]})
+        options: dict[str, Any] = {"sockets": [listener], "max_request_body_size": 2 * MAX_UPLOAD_BYTES}
+        options["threads"] = 8
+        server = create_server(make_app(desk), **options)
         failure = Future[None]()
         _start("web", server.run, stop, failure)
         _start("follower", lambda: desk.follower.run(stop), stop, failure)
