@@ -1,6 +1,7 @@
 import json
 from collections import Counter, defaultdict
 from contextlib import suppress
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
@@ -45,9 +46,14 @@ def filled(values_by_partition):
     return broker
 
 
+@cache
+def linear_model():
+    return tonewire.load("linear")
+
+
 def real_handler():
     """The worker's own handler, and a function that gives everything that it has counted."""
-    model, metrics = tonewire.load(), Metrics()
+    model, metrics = linear_model(), Metrics()
     labeller = Labeller(
         ReviewReader(EventSettings()), model.predict, "out", "dead", defaultdict(lambda: 9999)
     )
@@ -57,7 +63,11 @@ def real_handler():
         counters = (
             s for s in samples if s.name.startswith("tonewire") and s.name.endswith(("_total", "_count"))
         )
-        return {(s.name, *s.labels.values()): s.value for s in counters}
+        totals = Counter()
+        for sample in counters:
+            # A segment's value is counted as `other` until it is common, which depends on the batches.
+            totals[sample.name, *(sample.labels | {"value": ""}).values()] += sample.value
+        return totals
 
     return ReviewHandler(labeller, model, metrics), counts
 
