@@ -11,7 +11,6 @@ random route, of 12, and app version, of 4. An incident is 25 of the day's revie
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import sys
@@ -45,6 +44,13 @@ POOLS = {
         "zh": ["train-languages/zh_online_shopping"],
     },
 }
+# A small process in between, since on Linux a child's peak memory starts at its parent's.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=sys.stderr)
+"""
 
 
 def label(model, texts):
@@ -180,12 +186,14 @@ def scale(largest):
                 path = Path(folder, "labelled.jsonl")
                 write_events(path, pool, model, size)
                 command = [sys.executable, "-m", "tonewire_worker", "digest", path, "--json"]
-                with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-                    entries = len(json.load(process.stdout)["rising"])
-                    usage = os.wait4(process.pid, 0)[2]
+                done = subprocess.run(
+                    [sys.executable, "-c", _MEASURE, *command], capture_output=True, check=True
+                )
+                entries = len(json.loads(done.stdout)["rising"])
+                seconds, megabytes = map(float, done.stderr.split()[-2:])
                 print(
                     f"| {size:,} | {words:.0f} | {path.stat().st_size / 1e6:.0f} "
-                    f"| {usage.ru_utime + usage.ru_stime:.1f} | {usage.ru_maxrss / 1024:.0f} | {entries} |",
+                    f"| {seconds:.1f} | {megabytes:.0f} | {entries} |",
                     flush=True,
                 )
 
