@@ -128,6 +128,16 @@ def test_a_problem_on_a_version_that_is_new_today(week):
     assert [each.segments[0][:2] for each in summarise(versions + planted).rising] == [("version", "2")]
 
 
+def test_a_small_new_version_does_not_make_ordinary_phrases_rise():
+    def with_version(reviews):
+        return [
+            each._replace(segments={"version": "2" if each.time > END - DAY and n % 8 == 0 else "1"})
+            for n, each in enumerate(reviews)
+        ]
+
+    assert sum(len(summarise(with_version(ordinary(seed))).rising) for seed in range(10)) <= 1
+
+
 def test_quiet_days_are_quiet():
     digests = [summarise(ordinary(seed, 200)) for seed in range(15)]
     assert sum(len(each.rising) for each in digests) <= 2 >= sum(len(each.worsening) for each in digests)

@@ -190,8 +190,9 @@ class Trends:
         for trend in sorted(trends, key=Trend.shortfall):
             if trend.surprise > 3 and self.is_large(trend.rows, trend.chance):
                 rest = np.setdiff1d(rows, trend.rows, assume_unique=True)
-                if self._now[rest].sum() >= 3 * self._before[rest].sum() * chance / (1 - chance + 1e-9) + 1:
-                    # It is rising outside the segment too.
+                usual = self._before[rest].sum() * chance / (1 - chance + 1e-9)
+                # It may be rising outside the segment too. But a new value's chance is only for its rows.
+                if trend.chance >= chance and self._now[rest].sum() >= 3 * usual + 1:
                     trend.rows = rows
                 return trend
         return None
