@@ -1,6 +1,6 @@
 """Adapts a model as `tonewire learn` does, on 1,000 reviews of each set.
 
-`python bench/adapting.py [MODEL] [SETS]`. Choose settings with a model from `build_model.py --leave-out` and
+`python bench/adapting.py [MODEL] [SETS]`. Choose settings with a model from `-m bench.model --leave-out` and
 the sets that it left out, and never on `unseen/`.
 """
 

@@ -1,6 +1,6 @@
 """`model.predict` beside fastText, in CPU time: `python bench/predict_speed.py`. It needs `fasttext-wheel`.
 
-fastText has bigrams and learns from the same reviews as the bundled model. Its texts are cleaned beforehand,
+fastText has bigrams and 10 dimensions, and learns from the English reviews. Its texts are cleaned beforehand,
 outside the clock, and it gives only its best label. tonewire gets raw text, and gives scores and evidence.
 """
 
@@ -19,7 +19,7 @@ import tonewire
 
 BATCH = 1000
 ROUNDS = 9
-PEER = Path(tempfile.gettempdir()) / "tonewire-bench-fasttext.bin"
+PEER = Path(tempfile.gettempdir()) / "tonewire-bench-fasttext-10.bin"
 
 
 def cleaned(text):
@@ -37,9 +37,9 @@ def load_peer():
             file.writelines(lines)
             file.flush()
             # How long it learns makes no difference to how fast it predicts.
-            fasttext.train_supervised(file.name, wordNgrams=2, epoch=1, thread=1, verbose=0).save_model(
-                str(PEER)
-            )
+            fasttext.train_supervised(
+                file.name, wordNgrams=2, dim=10, epoch=1, thread=1, verbose=0
+            ).save_model(str(PEER))
     return fasttext.load_model(str(PEER))
 
 

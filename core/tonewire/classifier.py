@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     reasons: Array
     """Why it cannot judge the text, as a uint8 index into `REASONS`, or 0. `Model` finds `no_text` itself."""
     languages: Array
-    """An int16 index into the classifier's `languages`, or -1."""
+    """An int16 index into the classifier's `languages`, or a negative number."""
     unknown_counts: Array
     """How many of the text's words it has never seen, as int32."""
 
@@ -44,8 +44,8 @@ class Reading(NamedTuple):
 class Rules:
     """How a classifier's logits become probabilities, evidence and the `mixed` flag."""
 
-    temperatures: tuple[float, ...] = (1.0,)
-    """The calibration divides logits by one of these: its language's, or the last for any other text."""
+    temperature: float = 1.0
+    """The calibration: logits are divided by it."""
     clear_opinion: float = 1.0
     """The log odds from which a clause is clear praise or a clear complaint."""
     balance: float = 0.2

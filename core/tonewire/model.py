@@ -15,10 +15,10 @@ from tonewire.errors import TonewireError
 from tonewire.evidence.conclude import compile_rules, conclude
 from tonewire.evidence.mentions import judge_aspects
 from tonewire.linear.classifier import LinearClassifier
+from tonewire.reader.classifier import ReaderClassifier
 from tonewire.verdicts import Mentions, Names, Verdicts
 
 BUNDLED = Path(__file__).parent / "data" / "default.model"
-_KINDS = {LinearClassifier.kind: LinearClassifier.from_stored}
 # A classifier gets this much text at a time, so that its tokens stay in the processor's cache.
 _PART_BYTES = 100_000
 
@@ -50,7 +50,7 @@ class Model:
         for rows, part in batch.split(_PART_BYTES):
             reading = self.classifier.read(part)
             logits, tokens, reasons, languages, unknown_counts = reading
-            read = *tokens, logits, reasons, languages, unknown_counts
+            read = tokens.records, tokens.offsets, logits, reasons, languages, unknown_counts
             conclude(part.data, part.offsets, *read, self._rules, records[rows], scores[rows], phrases[rows])
             if mentions is not None:
                 results = records[rows], mentions.records[rows], mentions.scores[rows]
@@ -65,20 +65,24 @@ class Model:
         return f"<Model {self.id}: {', '.join(self.labels)}>"
 
 
-def load(source: str | PathLike[str] | None = None, label_map: Mapping[str, str] | None = None) -> Model:
-    """The bundled model for None or `"default"`, or the one in a model file.
+def load(source: str | PathLike[str] | None = None, model_labels: Mapping[str, str] | None = None) -> Model:
+    """The bundled model for None or `"default"`, its linear half for `"linear"`, or the one in a model file.
 
-    `"hf:NAME"` or a folder is a Hugging Face text classifier, whose own labels `label_map` can rename.
+    `"hf:NAME"` or a folder is a Hugging Face text classifier, whose own labels `model_labels` can rename.
     """
     path = BUNDLED if source is None or source in ("default", "linear") else Path(source)
     if str(source).startswith("hf:") or path.is_dir():
         from tonewire.transformer import load_transformer
 
-        return Model(load_transformer(str(source), label_map))
+        return Model(load_transformer(str(source), model_labels))
     model_id, stored = model_file.read(path)
-    if stored.kind not in _KINDS:
-        raise TonewireError(f"the model {path} is of a kind that this release lacks; upgrade tonewire")
     try:
-        return Model(_KINDS[stored.kind](stored, model_id))
+        if stored.kind == LinearClassifier.kind:
+            return Model(LinearClassifier.from_stored(stored, model_id))
+        if source == "linear":
+            return Model(ReaderClassifier.linear_half(stored))
+        if stored.kind == ReaderClassifier.kind:
+            return Model(ReaderClassifier.from_stored(stored, model_id))
     except (ValueError, TypeError, KeyError) as error:
         raise model_file.damaged(path) from error
+    raise TonewireError(f"the model {path} is of a kind that this release lacks; upgrade tonewire")

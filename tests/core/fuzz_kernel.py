@@ -7,6 +7,8 @@ import numba
 
 import tonewire
 from tonewire.explanation import explain
+from tonewire.limits import MAX_TEXT_BYTES
+from tonewire.training import TrainingOptions, train
 
 PIECES = [
     *"aAsw1 '’&#;<>:=/.,!)(-\n\0\"\\é好😀…\ud800\U0010ffff\u200d",
@@ -57,6 +59,8 @@ PIECES = [
     ],
     "a line that is long enough to have been wrapped by a program\n",
 ]
+# Each is repeated up to the limit on a text's size.
+LONGEST = ["!?", "a,", "好", "x", "app not good but awful and ", "sehr schlechtigkeiten aber ", "ﬃ\u200b "]
 
 
 def main():
@@ -70,6 +74,13 @@ def main():
     for batch in [texts, [], *([text] for text in texts)]:
         for members in model.predict(batch, aspects).to_json():
             json.loads("{" + members.decode() + "}")
+    longest = [
+        (piece * MAX_TEXT_BYTES).encode()[:MAX_TEXT_BYTES].decode(errors="ignore") for piece in LONGEST
+    ]
+    for each in (model, tonewire.load("linear")):
+        assert len(each.predict(longest + texts[:3000], aspects).to_json()) == len(longest) + 3000
+    sample = texts[:400] + texts[-4:]
+    train(sample, rng.choices(model.labels, k=len(sample)), TrainingOptions(calibrate=False), base=model)
     for text in texts[14_500:15_500] + texts[-4:]:
         explain(model, text)
     print(len(texts))

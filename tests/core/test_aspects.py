@@ -61,7 +61,17 @@ def test_the_most_aspects_can_share_a_word(model):
 
 
 def test_the_example_and_a_users_file(tmp_path):
-    assert read_aspects("example").names == ("delivery", "price", "quality", "service", "app")
+    assert read_aspects("example").names == (
+        "delivery",
+        "price",
+        "quality",
+        "service",
+        "app",
+        "refund",
+        "delay",
+        "safety",
+        "legal",
+    )
     (tmp_path / "a.toml").write_text('[aspects]\nwifi = ["wi-fi", "internet"]')
     assert read_aspects(tmp_path / "a.toml").names == ("wifi",)
 

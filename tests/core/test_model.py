@@ -25,23 +25,44 @@ from tonewire.text.workspace import Pool
 from tonewire.training import TrainingOptions, train
 
 SEATS = "The seats were not comfortable, but the staff was extremely polite."
-PIECES = ["good", "awful", "not", "but", "the", "app", "price", "and", "très", "😡", ":(", "\ud800", "\0"]
+PIECES = [
+    "good",
+    "awful",
+    "not",
+    "but",
+    "the",
+    "app",
+    "price",
+    "and",
+    "très",
+    "aber",
+    "好",
+    "😡",
+    ":(",
+    "\ud800",
+    "\0",
+]
 PIECES += ['"', "\\", "\t", "\n", ",", ".", " ", " ", " ", "<b>", "&amp;"]
 reviews = st.lists(st.sampled_from(PIECES), max_size=40).map(" ".join) | st.text()
 seeded = settings(derandomize=True, deadline=None)
 
 
+@pytest.fixture(scope="module", params=["default", "linear"])
+def model(request):
+    return tonewire.load(request.param)
+
+
 @pytest.fixture(scope="module")
-def model():
-    return tonewire.load()
+def linear():
+    return tonewire.load("linear")
 
 
 def close(number):
     return None if number is None else pytest.approx(number, abs=6e-5)
 
 
-def test_the_bundled_model_sees_both_sides_of_a_mixed_review(model):
-    verdict = model.predict([SEATS])[0]
+def test_the_linear_model_sees_both_sides_of_a_mixed_review(linear):
+    verdict = linear.predict([SEATS])[0]
     assert verdict.scores["negative"] > verdict.scores["positive"]
     assert verdict.mixed
     weights = {item.text: item.weight for item in verdict.evidence}
@@ -84,16 +105,16 @@ def test_a_plain_statement_is_not_confident_praise(model, text):
         ("这家餐厅的服务太差了", "unsupported_language"),
     ],
 )
-def test_it_abstains_where_it_has_no_ground(model, text, reason):
-    assert model.predict([text])[0] == tonewire.Verdict(None, None, False, {}, (), reason)
+def test_the_linear_model_abstains_where_it_has_no_ground(linear, text, reason):
+    assert linear.predict([text])[0] == tonewire.Verdict(None, None, False, {}, (), reason)
 
 
 @needs_data
-def test_it_abstains_on_other_languages_and_seldom_on_english(model):
+def test_the_linear_model_abstains_on_other_languages_and_seldom_on_english(linear):
     for path in (DATA / "languages").iterdir():
         rows = read_rows(f"languages/{path.name.split('.')[0]}")
-        assert (model.predict([row["text"] for row in rows]).label_indices < 0).mean() > 0.9, path.name
-    assert (model.predict([row["text"] for row in read_rows("unseen/*")]).label_indices < 0).mean() < 0.01
+        assert (linear.predict([row["text"] for row in rows]).label_indices < 0).mean() > 0.9, path.name
+    assert (linear.predict([row["text"] for row in read_rows("unseen/*")]).label_indices < 0).mean() < 0.01
 
 
 @seeded
@@ -110,6 +131,8 @@ def test_the_json_and_the_objects_and_the_arrays_agree(model, texts, with_aspect
             "evidence": [{"text": item.text, "weight": close(item.weight)} for item in verdict.evidence],
             "model": model.id,
         }
+        if model.languages:
+            expected["language"] = verdict.language
         if verdict.reason:
             expected["reason"] = verdict.reason
         if with_aspects:
@@ -120,7 +143,7 @@ def test_the_json_and_the_objects_and_the_arrays_agree(model, texts, with_aspect
         assert json.loads("{" + members.decode() + "}") == expected
         assert (*model.labels, None)[verdicts.label_indices[row]] == verdict.label
         assert verdicts.confidences[row] == (verdict.confidence or 0)
-        assert (verdicts.aspect_label_indices[row] >= 0).sum() == len(verdict.aspects)
+        assert verdicts.aspects_mentioned[row].sum() == len(verdict.aspects)
 
 
 @seeded
@@ -138,7 +161,9 @@ def test_evidence_is_phrases_of_the_text_that_do_not_overlap(model, text):
 def test_the_explained_features_add_up_to_the_scores(model, text):
     explanation = explain(model, text)
     odds = {
-        label: math.exp(bias + sum(feature.pulls[label] for feature in explanation.features))
+        label: math.exp(
+            bias + sum(feature.pulls[label] for feature in [*explanation.features, *explanation.read])
+        )
         for label, bias in explanation.bias.items()
     }
     for label, score in explanation.verdict.scores.items():
@@ -182,6 +207,34 @@ def test_a_thread_holds_no_workspace_between_its_calls(model):
     with ExitStack() as stack, mock.patch("mmap.mmap", side_effect=AssertionError):
         for _ in range(3):
             assert stack.enter_context(ThreadPoolExecutor(1)).submit(model.predict, [SEATS]).result()[0].label
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_column_with_missing_values_goes_in_and_a_data_frame_comes_out(model, library):
+    frames = pytest.importorskip(library)
+    column = frames.Series(["Lovely staff, but the app is awful.", None, "Terrible."])
+    verdicts = model.predict(column, tonewire.Aspects({"app": ["app"]}))
+    frame = frames.DataFrame(verdicts.to_dict())
+    assert (frame["label"][2], frame["reason"][1], frame["aspect_app"][0]) == (
+        "negative",
+        "no_text",
+        "negative",
+    )
+    assert frame["evidence"][2] == "Terrible"
+    assert all(word in frame["evidence"][0] + frame["counter_evidence"][0] for word in ("Lovely", "awful"))
+    assert len(frames.DataFrame(verdicts)) == 3
+    with pytest.raises(TypeError, match="one column"):
+        model.predict(frame)
+    with pytest.raises(TypeError, match="text 1 is of the type int"):
+        model.predict(frames.Series([5]))
+
+
+def test_an_aspect_is_reported_where_the_model_abstains(model):
+    text = "Jag väntar fortfarande på min refund, och ingen svarar när jag ringer till kundtjänsten"
+    verdicts = model.predict([text], tonewire.read_aspects("example"))
+    assert verdicts[0].reason == "unsupported_language"
+    assert (verdicts[0].aspects["refund"].label, verdicts.to_dict()["aspect_refund"]) == (None, ["mentioned"])
+    assert json.loads(b"{%s}" % verdicts.to_json()[0])["aspects"]["refund"]["clause"].endswith("min refund")
 
 
 def test_words_are_counted(model):

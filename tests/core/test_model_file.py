@@ -2,10 +2,13 @@ import hashlib
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tonewire
+from tonewire import model_file
 from tonewire.errors import TonewireError
+from tonewire.limits import MAX_TEXT_BYTES, MAX_WEIGHT
 from tonewire.model import BUNDLED
 from tonewire.training import TrainingOptions, train
 
@@ -39,7 +42,7 @@ def test_the_id_comes_from_the_content():
 
 def test_the_bundled_model_is_small():
     assert tonewire.load("default").id.startswith("default-")
-    assert BUNDLED.stat().st_size <= 15_000_000
+    assert BUNDLED.stat().st_size <= 35_000_000
 
 
 def test_a_model_of_format_1_gives_the_same_scores_in_every_release():
@@ -58,6 +61,8 @@ def test_a_model_of_format_1_gives_the_same_scores_in_every_release():
         (lambda content: content.replace(b"positive", b"positivf"), "checksum"),
         (lambda content: content.replace(b"model 2", b"model 3", 1), "upgrade"),
         (lambda content: resealed(content.replace(b'"ngrams":1', b'"ngrams":9')), "do not fit"),
+        (lambda content: resealed(content.replace(b'"kind":"linear"', b'"kind":"forest"')), "upgrade"),
+        (lambda content: resealed(content.replace(b'"tokeniser":1', b'"tokeniser":2')), "upgrade"),
         (lambda content: resealed(content.replace(b"(8, 2)", b"(4, 4)")), "do not fit"),
         (lambda content: resealed(content.replace(b"'<i8'", b"'|O' ")), "do not fit"),
     ],
@@ -66,6 +71,53 @@ def test_a_damaged_or_foreign_file_is_refused_by_name(path, damage, message):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(TonewireError, match=rf"mine\.model.*{message}"):
         tonewire.load(path)
+
+
+@pytest.mark.parametrize("name", ["scales", "weights"])
+def test_weights_that_could_overflow_are_refused(path, name):
+    stored = tonewire.load(path).classifier.stored()
+    arrays = {**stored.arrays, name: np.full_like(stored.arrays[name], 3e38)}
+    model_file.write("mine-0", stored._replace(arrays=arrays), path)
+    with pytest.raises(TonewireError, match="damaged"):
+        tonewire.load(path)
+
+
+def test_the_greatest_weights_allowed_give_a_verdict_on_the_longest_text(path):
+    stored = tonewire.load(path).classifier.stored()
+    signs = np.sign(stored.arrays["weights"] - stored.arrays["weights"].mean(axis=1, keepdims=True))
+    arrays = {
+        **stored.arrays,
+        "weights": signs * MAX_WEIGHT,
+        "scales": np.full_like(stored.arrays["scales"], MAX_WEIGHT),
+    }
+    model_file.write("mine-0", stored._replace(arrays=arrays), path)
+    verdict = tonewire.load(path).predict(["slow " * (MAX_TEXT_BYTES // 5)])[0]
+    assert (verdict.label, verdict.confidence) == ("negative", 1)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda arrays: {"vectors": arrays["vectors"][:-1]},
+        lambda arrays: {"language_odds": arrays["language_odds"][:, :3]},
+        lambda arrays: {"keys": np.zeros_like(arrays["keys"])},
+        lambda arrays: {"head": arrays["head"] * np.float32(1e30)},
+        lambda arrays: {"gates": arrays["gates"] * np.float32("nan")},
+        lambda arrays: {"mixers": arrays["mixers"].astype(np.float64)},
+    ],
+)
+def test_a_reader_whose_parts_do_not_fit_is_refused(path, change):
+    _, stored = model_file.read(BUNDLED)
+    model_file.write("mine-0", stored._replace(arrays={**stored.arrays, **change(stored.arrays)}), path)
+    with pytest.raises(TonewireError, match="damaged"):
+        tonewire.load(path)
+
+
+def test_a_model_of_format_1_keeps_its_id_and_its_answers_when_saved_again(tmp_path):
+    old = tonewire.load(STORED / "format-1.model")
+    old.save(tmp_path / "m")
+    new = tonewire.load(tmp_path / "m")
+    assert (new.id, list(new.predict(TEXTS))) == (old.id, list(old.predict(TEXTS)))
 
 
 def test_a_missing_file_or_folder_is_named(path):

@@ -63,7 +63,7 @@ def test_a_word_list_is_read(folder):
         (["--output", "absent/m"], "--output"),
         (["--output", "m", "--ngrams", "4"], "--ngrams"),
         (["--output", "m", "--from", "r.csv"], "r.csv is not a tonewire model"),
-        (["--output", "m", "--from", "default", "--algorithm", "nbsvm"], "cannot change"),
+        (["--output", "m", "--from", "linear", "--algorithm", "nbsvm"], "cannot change"),
     ],
 )
 def test_a_slip_costs_nothing(folder, capsys, arguments, message):

@@ -21,6 +21,7 @@ TOKEN = record_of(
     stem=np.int64,  # the hash of its first letters, or 0
     start=np.int32,  # in bytes, from the start of its text
     end=np.int32,
+    spelt_to=np.int32,  # its cleaned spelling is its text's `letters[start:spelt_to]`
     clause=np.int32,  # the same number for all the tokens of one clause
     weight=np.float32,  # how much the linear model stresses it
     share=np.float32,  # what it adds to the log odds of positive against negative

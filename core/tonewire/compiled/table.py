@@ -37,7 +37,7 @@ class Table(NamedTuple):
 
 
 TableParts: TypeAlias = tuple[int, Array, Array, Array]
-"""`tuple(table)`. An entry point takes this, since Numba spends microseconds on the type of a named tuple."""
+"""`table[:]`. An entry point takes this, since Numba spends microseconds on the type of a named tuple."""
 
 
 def build_table(keys: Array, *columns: Array) -> Table:

@@ -78,8 +78,9 @@ def _leanings(verdicts: "Verdicts", names: list[str]) -> list[str | None]:
 
 def polar_reviews(matrix: ConfusionMatrix) -> int:
     """How many of the reviews are really negative or positive."""
-    return sum(matrix.support(each) for each in matrix.labels if canonical_label(each) in (NEGATIVE, POSITIVE))
-
+    return sum(
+        matrix.support(each) for each in matrix.labels if canonical_label(each) in (NEGATIVE, POSITIVE)
+    )
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ from tonewire.classifier import Classifier, choose_axis, likeliest, polar_labels
 from tonewire.compiled.compiling import entry_point, stage
 from tonewire.compiled.records import NO_TEXT, PAUSE, WORD, Array, Record, record_of
 from tonewire.evidence.phrases import cite
-from tonewire.limits import MAX_LABELS, MAX_LANGUAGES
+from tonewire.limits import MAX_LABELS
+from tonewire.text.workspace import padded
 
 
 def compile_rules(classifier: Classifier) -> Array:
     """The classifier's `Rules` as compiled code reads them: an array of one record."""
     layout = record_of(
-        temperatures=(np.float64, MAX_LANGUAGES + 1),
+        temperature=np.float64,
         prior=(np.float64, MAX_LABELS),
         clear_opinion=np.float64,
         balance=np.float64,
@@ -23,8 +24,7 @@ def compile_rules(classifier: Classifier) -> Array:
         cites_clauses=np.bool_,
     )
     rules, record = classifier.rules, np.zeros(1, layout)
-    record["temperatures"] = rules.temperatures[-1]
-    record["temperatures"][0, : len(rules.temperatures)] = rules.temperatures
+    record["temperature"] = rules.temperature
     record["prior"][0, : len(rules.prior)] = rules.prior
     record["clear_opinion"], record["balance"] = rules.clear_opinion, rules.balance
     record["positive"], record["negative"] = polar_labels(classifier.labels)
@@ -70,7 +70,7 @@ def _judge(
     scores: Array,
     phrases: Array,
 ) -> None:
-    temperature = rules["temperatures"][verdict["language"]]
+    temperature = rules["temperature"]
     clear = rules["clear_opinion"] * temperature
     verdict["words"], content, praise, complaint = _survey(tokens, clear)
     if not content:
@@ -84,7 +84,7 @@ def _judge(
     verdict["mixed"] = rules["positive"] >= 0 and is_balanced
     up, down = choose_axis(logits, rules["positive"], rules["negative"])
     side = 1.0 if logits[up] >= logits[down] else -1.0
-    verdict["phrases"] = cite(text, tokens, ranks, side, temperature, rules, phrases)
+    verdict["phrases"] = cite(text, tokens, ranks, side, rules, phrases)
 
 
 @entry_point
@@ -103,13 +103,13 @@ def conclude(
     phrases: Array,
 ) -> None:
     """Fills in a row of `verdicts`, `scores` and `phrases` for each text. The first two start as zeros."""
-    texts, ranks = np.frombuffer(data, np.uint8), np.empty(token_offsets[-1], np.int64)
+    texts, ranks = np.frombuffer(data, np.uint8), np.empty(padded(token_offsets[-1]), np.int64)
     for row in range(len(verdicts)):
         verdict = verdicts[row]
-        verdict["reason"], verdict["language"] = reasons[row], languages[row]
+        verdict["reason"], verdict["language"] = reasons[row], max(languages[row], -1)
         verdict["unknown"] = unknown_counts[row]
         text, own = (
             texts[offsets[row] : offsets[row + 1]],
             tokens[token_offsets[row] : token_offsets[row + 1]],
         )
-        _judge(text, own, logits[row], rules[0], ranks[: len(own)], verdict, scores[row], phrases[row])
+        _judge(text, own, logits[row], rules[0], ranks, verdict, scores[row], phrases[row])

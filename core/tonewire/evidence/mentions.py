@@ -11,11 +11,11 @@ from tonewire.compiled.hashing import hash_of, join
 from tonewire.compiled.records import FULL_STOP, PAUSE, SPAN, Array, Record, record_of
 from tonewire.compiled.table import MISSING, Table, find
 from tonewire.evidence.conclude import to_probabilities
+from tonewire.evidence.phrases import MAX_CLAUSE_BYTES
 from tonewire.text.characters import clip
 from tonewire.text.clauses import CONTRAST
 
 MAX_TERM_TOKENS = 3
-MAX_CLAUSE_BYTES = 400
 # Tokens on each side of a term. It bounds the work on a text with no punctuation.
 _REACH = 12
 # Past so many in one review, only the first mention of a new aspect is judged.
@@ -55,12 +55,12 @@ def judge_aspects(
 
     A clause with no opinion, as in `the food, sadly, was cold`, takes in its neighbours and is scored again.
     """
-    found, spans = _find_mentions(*reading.tokens, terms)
+    found, spans = _find_mentions(*reading.tokens[:2], terms)
     logits = np.zeros((len(found), len(classifier.labels)))
     unsettled = np.flatnonzero(verdicts["reason"][found["text"]] == 0)
     while len(unsettled):
         logits[unsettled] = classifier.score_spans(batch, reading, spans[unsettled])
-        unsettled = _widen(*reading.tokens, terms, rules, verdicts, logits, unsettled, found, spans)
+        unsettled = _widen(*reading.tokens[:2], terms, rules, logits, unsettled, found, spans)
     _keep_strongest(batch.data, batch.offsets, rules, verdicts, logits, found, spans, mentions, scores)
 
 
@@ -140,11 +140,12 @@ def _find_mentions(all_tokens: Array, offsets: Array, terms: Terms) -> tuple[Arr
 
 
 @stage
-def _strength(logits: Array, temperature: float, rules: Record) -> float:
+def _strength(logits: Array, rules: Record) -> float:
     """How far the clause's log odds lie from those of a text that says nothing."""
     up, down = choose_axis(logits, rules["positive"], rules["negative"])
     lean: float = logits[up] - logits[down] - (rules["prior"][up] - rules["prior"][down])
-    return abs(lean) / temperature
+    strength: float = abs(lean) / rules["temperature"]
+    return strength
 
 
 @stage
@@ -159,7 +160,6 @@ def _widen(
     offsets: Array,
     terms: Terms,
     rules: Array,
-    verdicts: Array,
     logits: Array,
     unsettled: Array,
     mentions: Array,
@@ -170,8 +170,7 @@ def _widen(
     for index in unsettled:
         found = mentions[index]
         row = found["text"]
-        temperature = rules[0]["temperatures"][verdicts[row]["language"]]
-        if _strength(logits[index], temperature, rules[0]) >= rules[0]["clear_opinion"]:
+        if _strength(logits[index], rules[0]) >= rules[0]["clear_opinion"]:
             continue
         tokens = all_tokens[offsets[row] : offsets[row + 1]]
         lowest, highest = _reach(tokens, found)
@@ -203,8 +202,7 @@ def _keep_strongest(
     texts = np.frombuffer(data, np.uint8)
     for index in range(len(all_found)):
         row, span = all_found[index]["text"], spans[index]
-        temperature = rules[0]["temperatures"][verdicts[row]["language"]]
-        strength = np.float32(_strength(logits[index], temperature, rules[0]))
+        strength = np.float32(_strength(logits[index], rules[0]))
         for aspect in range(mentions.shape[1]):
             mention = mentions[row, aspect]
             if not all_found[index]["aspects"] >> aspect & 1:
@@ -215,5 +213,7 @@ def _keep_strongest(
             mention["strength"], mention["start"] = strength, span["start"]
             mention["end"] = clip(text, span["start"], span["end"], MAX_CLAUSE_BYTES)
             if not verdicts[row]["reason"]:
-                mention["label"] = to_probabilities(logits[index], temperature, scores[row, aspect])
+                mention["label"] = to_probabilities(
+                    logits[index], rules[0]["temperature"], scores[row, aspect]
+                )
                 mention["confidence"] = scores[row, aspect, mention["label"]]

@@ -13,9 +13,10 @@ from tonewire.compiled.hashing import hash_of
 from tonewire.compiled.records import MAX_PHRASES, PAUSE, Array, Record
 from tonewire.text.characters import clip
 from tonewire.text.clauses import CONTRAST, NEGATOR, STOP_WORD
+from tonewire.text.workspace import padded
 
-MAX_PHRASE_BYTES = 120
-_MAX_PHRASE_TOKENS, _MAX_CLAUSE_WORDS = 5, 14
+MAX_PHRASE_BYTES, _MAX_PHRASE_TOKENS = 120, 5
+MAX_CLAUSE_BYTES, _MAX_CLAUSE_LETTERS = 400, 80
 _MAX_PHRASES_FOR = 3
 # A neighbour joins a phrase, and a phrase the evidence, with at least this part of the greatest share.
 _JOINS = 0.3
@@ -25,21 +26,19 @@ _HAS_OPINION = 0.8
 # Bounds the work on a long text in which few clauses have an opinion.
 _MAX_TRIES = 8
 _PLACE = 0xFFFFFFFF
-_AND = hash_of("and")
+_JOINING_WORDS = hash_of("and"), hash_of("because")
 _CITED = -1
 
 
 @stage
-def cite(
-    text: Array, tokens: Array, ranks: Array, side: float, temperature: float, rules: Record, phrases: Array
-) -> int:
+def cite(text: Array, tokens: Array, ranks: Array, side: float, rules: Record, phrases: Array) -> int:
     """Fills in the strongest phrases that pull to `side`, then those against. Returns their number."""
     cited, least = 0, _WORTH_CITING * _rank(tokens, ranks)
-    least_opinion = _HAS_OPINION * rules["clear_opinion"] * temperature
+    least_opinion = _HAS_OPINION * rules["clear_opinion"] * rules["temperature"]
     for sign in (side, -side):
         opened, room = cited, _MAX_PHRASES_FOR if sign == side else MAX_PHRASES - _MAX_PHRASES_FOR
         for _ in range(_MAX_TRIES if rules["cites_clauses"] else room):
-            peak, strength = _strongest(ranks, sign)
+            peak, strength = _strongest(ranks, len(tokens), sign)
             if not strength > least or cited == opened + room:
                 break
             if rules["cites_clauses"]:
@@ -57,8 +56,9 @@ def cite(
                 ranks[token] = _CITED
             if weight * sign > 0:
                 start = tokens[first]["start"]
-                end = clip(text, start, tokens[last]["end"], MAX_PHRASE_BYTES)
-                _insert(phrases, opened, cited, start, end, weight / temperature)
+                most = MAX_CLAUSE_BYTES if rules["cites_clauses"] else MAX_PHRASE_BYTES
+                end = clip(text, start, tokens[last]["end"], most)
+                _insert(phrases, opened, cited, start, end, weight / rules["temperature"])
                 cited += 1
     return cited
 
@@ -71,6 +71,8 @@ def _rank(tokens: Array, ranks: Array) -> np.float32:
     greatest share either way.
     """
     greatest = 0
+    for at in range(padded(len(tokens))):
+        ranks[at] = 0
     for at in range(len(tokens)):
         share = tokens[at]["share"]
         rank: Any = np.int64(np.float32(abs(share)).view(np.uint32)) << 32 | (_PLACE - at)
@@ -85,10 +87,10 @@ def _share_of(rank: int) -> np.float32:
 
 
 @inline
-def _strongest(ranks: Array, sign: float) -> tuple[int, np.float32]:
+def _strongest(ranks: Array, count: int, sign: float) -> tuple[int, np.float32]:
     """The token that pulls hardest this way, and how hard."""
     best, way = 0, int(sign)
-    for at in range(len(ranks)):
+    for at in range(padded(count)):
         best = max(best, ranks[at] if way > 0 else -ranks[at])
     return _PLACE - (best & _PLACE), _share_of(best)
 
@@ -111,29 +113,35 @@ def _clause_around(tokens: Array, peak: int) -> tuple[int, int]:
 @stage
 def _shorten(tokens: Array, first: int, last: int, peak: int, sign: float) -> tuple[int, int]:
     """The clause without its punctuation and its joining word, and if it is long, its strongest part."""
-    while first < peak and (tokens[first]["role"] >= CONTRAST or tokens[first]["hash"] == _AND):
+    joins = tokens[first]["role"] >= CONTRAST or tokens[first]["hash"] in _JOINING_WORDS
+    # In a script without spaces, a token of one letter may be only the start of the joining word.
+    if first < peak and joins and _width(tokens[first]) > 2:
         first += 1
     while last > peak and tokens[last]["kind"] >= PAUSE:
         last -= 1
-    if _fits(tokens, first, last):
-        return first, last
+    lowest, end, width = peak, peak, _width(tokens[peak])
+    while lowest > first and width + _width(tokens[lowest - 1]) <= _MAX_CLAUSE_LETTERS:
+        lowest, width = lowest - 1, width + _width(tokens[lowest - 1])
     best, best_weight = (peak, peak), -np.inf
-    start = peak
-    while start >= first and _fits(tokens, start, peak):
-        end = peak
-        while end < last and _fits(tokens, start, end + 1):
-            end += 1
-        while end < last and end > peak and not _can_end(tokens[end]):
-            end -= 1
+    for start in range(lowest, peak + 1):
+        while end < last and width + _width(tokens[end + 1]) <= _MAX_CLAUSE_LETTERS:
+            end, width = end + 1, width + _width(tokens[end + 1])
+        if start == first and end == last:
+            return first, last
+        close = end
+        while peak < close < last and not _can_end(tokens[close]):
+            close -= 1
         weight = 0.0
-        for token in range(start, end + 1):
+        for token in range(start, close + 1):
             weight += tokens[token]["share"] * sign
         # Starting just after `not` would turn the phrase's meaning around.
         loses_negation = tokens[start]["negated"] and tokens[peak]["negated"] and start + 6 > peak
-        weight *= 0.25 if loses_negation else 1.15 if start == first or end == last else 1.0
-        if weight > best_weight and (tokens[start]["hash"] != _AND or start == peak):
-            best, best_weight = (start, end), weight
-        start -= 1
+        weight *= 0.25 if loses_negation else 1.15 if start == first or close == last else 1.0
+        if weight > best_weight and (tokens[start]["hash"] not in _JOINING_WORDS or start == peak):
+            best, best_weight = (start, close), weight
+        if end == last:
+            break
+        width -= _width(tokens[start])
     return best
 
 
@@ -143,15 +151,9 @@ def _can_end(token: Record) -> bool:
 
 
 @inline
-def _fits(tokens: Array, first: int, last: int) -> bool:
-    """In a script without spaces each character is a token, so there only the bytes count."""
-    if tokens[last]["end"] - tokens[first]["start"] > MAX_PHRASE_BYTES:
-        return False
-    spaces = 0
-    if last - first >= _MAX_CLAUSE_WORDS:
-        for token in range(first, last):
-            spaces += tokens[token]["end"] < tokens[token + 1]["start"]
-    return spaces < _MAX_CLAUSE_WORDS
+def _width(token: Record) -> int:
+    """In cleaned letters, with a space, so that markup and a wrong encoding cannot change what is cited."""
+    return int(token["spelt_to"] - token["start"]) + 1
 
 
 @stage

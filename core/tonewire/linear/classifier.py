@@ -35,7 +35,7 @@ class LinearClassifier:
         self.labels = header.labels
         self.languages: tuple[str, ...] = ()
         self.pipeline = header.pipeline
-        self.rules = Rules((header.temperature,), header.clear_pull, cites_clauses=False, prior=header.bias)
+        self.rules = Rules(header.temperature, header.clear_pull, cites_clauses=False, prior=header.bias)
         self._config = configure(header.pipeline)
         self._numbers = np.zeros(1, _NUMBERS)
         self._numbers[0] = (
@@ -68,7 +68,7 @@ class LinearClassifier:
     def read(self, batch: Batch) -> Reading:
         reading = Reading.blank(Tokens.room_for(batch), len(self.labels))
         workspace = workspaces.borrow(batch.longest)
-        model = self._config, self._numbers, tuple(self._features), tuple(self._words)
+        model = self._config, self._numbers, self._features[:], self._words[:]
         results = *reading.tokens, reading.logits, reading.reasons, reading.unknown_counts
         kernel.read_batch(batch.data, batch.offsets, workspace, *model, *results)
         workspaces.give_back(workspace, batch.longest)
@@ -77,7 +77,7 @@ class LinearClassifier:
     def score_spans(self, batch: Batch, reading: Reading, spans: Array) -> Array:
         logits = np.zeros((len(spans), len(self.labels)))
         workspace = workspaces.borrow(batch.longest)
-        model = self._config, self._numbers, tuple(self._features)
+        model = self._config, self._numbers, self._features[:]
         kernel.score_spans(reading.tokens.records, spans, workspace, *model, logits)
         workspaces.give_back(workspace, batch.longest)
         return logits

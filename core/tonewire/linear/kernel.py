@@ -8,7 +8,7 @@ from tonewire.compiled.records import NO_KNOWN_WORDS, PAUSE, UNSUPPORTED_LANGUAG
 from tonewire.compiled.table import FIRST_VALUE, MISSING, Table, TableParts, find
 from tonewire.linear.classify import add_up, look_up, share_out
 from tonewire.linear.vectorise import list_features, tally
-from tonewire.text.tokens import copy_tokens, read
+from tonewire.text.tokens import copy_letters, copy_tokens, read
 from tonewire.text.workspace import ENDING, OPENING, SINGLES, STEMS, padded
 
 # Log odds that a text is in the model's language. Abstaining loses a verdict, so it takes more than two
@@ -64,11 +64,12 @@ def read_batch(
     word_parts: TableParts,
     tokens: Array,
     token_offsets: Array,
+    letters: Array,
     logits: Array,
     reasons: Array,
     unknown_counts: Array,
 ) -> None:
-    """Fills in the last five arguments, which are the parts of a `Reading`."""
+    """Fills in the last six arguments, which are the parts of a `Reading`."""
     texts, work, own = np.frombuffer(data, np.uint8), workspace[0], numbers[0]
     features, words = Table(*feature_parts), Table(*word_parts)
     for row in range(len(logits)):
@@ -76,6 +77,7 @@ def read_batch(
         token_offsets[row + 1] = token_offsets[row] + count
         _vectorise(work, count, features, config[0])
         copy_tokens(work, count, tokens[token_offsets[row] :])
+        copy_letters(work, offsets, row, letters)
         is_foreign = _is_foreign(work, count, words, own["unknown_word"])
         norm = add_up(work, count, features, own, logits[row])
         known, unknown_counts[row] = _count_known(work, count)

@@ -37,12 +37,14 @@ class Tokens(NamedTuple):
     """`TOKEN` records. Those past the last offset mean nothing."""
     offsets: Array
     """Where each text's tokens start, and where the last one's end."""
+    letters: Array
+    """The code points of their cleaned spellings. Each text has as many places as it has bytes."""
 
     @classmethod
     def room_for(cls, batch: Batch) -> "Tokens":
         """There is at most one token for each byte."""
         size = int(batch.offsets[-1] - batch.offsets[0])
-        return cls(np.empty(size, TOKEN), np.zeros(len(batch.offsets), np.int64))
+        return cls(np.empty(size, TOKEN), np.zeros(len(batch.offsets), np.int64), np.empty(size, np.int32))
 
 
 @lru_cache(maxsize=64)
@@ -74,6 +76,15 @@ def copy_tokens(work: Record, count: int, tokens: Array) -> None:
         token["start"], token["end"], token["role"] = work["start"][at], work["end"][at], work["role"][at]
         token["clause"], token["negated"] = work["clause"][at], work["negated"][at]
         token["weight"], token["share"], token["opinion"] = work["weight"][at], 0, 0
+        token["spelt_to"] = work["spelt_to"][at]
+
+
+@stage
+def copy_letters(work: Record, offsets: Array, row: int, letters: Array) -> None:
+    """Of the text in this row of a batch, into the letters of the whole batch."""
+    first = offsets[row] - offsets[0]
+    for at in range(offsets[row + 1] - offsets[row]):
+        letters[np.uint64(first + at)] = work["spelling"][at]
 
 
 def tokens_in(batch: Batch, settings: PipelineSettings) -> Tokens:
@@ -82,7 +93,7 @@ def tokens_in(batch: Batch, settings: PipelineSettings) -> Tokens:
     workspace = workspaces.borrow(batch.longest)
     _read_all(batch.data, batch.offsets, workspace, configure(settings), *tokens)
     workspaces.give_back(workspace, batch.longest)
-    return Tokens(tokens.records[: tokens.offsets[-1]], tokens.offsets)
+    return tokens._replace(records=tokens.records[: tokens.offsets[-1]])
 
 
 def spans_of(tokens: Tokens, numbers: Array) -> tuple[Array, Array]:
@@ -91,7 +102,7 @@ def spans_of(tokens: Tokens, numbers: Array) -> tuple[Array, Array]:
     Its bytes leave out a `but` before it and a comma after it. A run of only stop words has no span. Also
     returns the place of a token in the middle of each that is no stop word.
     """
-    records, offsets = tokens
+    records, offsets, _ = tokens
     texts = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     runs = np.cumsum((np.diff(texts, prepend=-1) != 0) | (np.diff(numbers, prepend=-1) != 0))
     is_word = (records["kind"] < PAUSE) & (records["role"] < CONTRAST)
@@ -112,23 +123,24 @@ def spell(text: str, settings: PipelineSettings) -> tuple[Array, list[str]]:
     >>> spell("Don’t go, IRCTC's app is sooo slooow :-(", PipelineSettings())[1]
     ['dont', 'go', 'irctc', 'app', 'is', 'so', 'sloow', ':(']
     """
-    batch = pack([text])
-    tokens = Tokens.room_for(batch)
-    workspace = workspaces.borrow(batch.longest)
-    _read_all(batch.data, batch.offsets, workspace, configure(settings), *tokens)
-    records, letters = tokens.records[: tokens.offsets[1]], workspace["spelling"][0]
-    places = zip(records["start"].tolist(), workspace["spelt_to"][0, : len(records)].tolist(), strict=True)
-    spellings = ["".join(map(chr, letters[start:end].tolist())) for start, end in places]
-    workspaces.give_back(workspace, batch.longest)
-    return records, spellings
+    records, _, letters = tokens_in(pack([text]), settings)
+    places = records[["start", "spelt_to"]].tolist()
+    return records, ["".join(map(chr, letters[start:end].tolist())) for start, end in places]
 
 
 @entry_point
 def _read_all(
-    data: bytes, offsets: Array, workspace: Array, config: Array, tokens: Array, token_offsets: Array
+    data: bytes,
+    offsets: Array,
+    workspace: Array,
+    config: Array,
+    tokens: Array,
+    token_offsets: Array,
+    letters: Array,
 ) -> None:
     texts, work = np.frombuffer(data, np.uint8), workspace[0]
     for row in range(len(offsets) - 1):
         count = read(texts[offsets[row] : offsets[row + 1]], config[0], work)
         copy_tokens(work, count, tokens[token_offsets[row] :])
+        copy_letters(work, offsets, row, letters)
         token_offsets[row + 1] = token_offsets[row] + count

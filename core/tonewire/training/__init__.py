@@ -92,11 +92,15 @@ def _trainer(
 ) -> "Callable[[TrainingSet], Model]":
     from tonewire.linear.classifier import LinearClassifier
     from tonewire.model import Model
+    from tonewire.reader.classifier import ReaderClassifier
 
     with needs_extra("train", "training"):
         from tonewire.training.linear import train_linear
+        from tonewire.training.reader import train_reader
 
     earlier = base.classifier if base else None
+    if isinstance(earlier, ReaderClassifier) or (earlier is None and options.algorithm == "reader"):
+        return lambda data: Model(train_reader(data, options, earlier, keep_languages, progress))
     if earlier is None or isinstance(earlier, LinearClassifier):
         parameters = earlier.parameters if earlier else None
         return lambda data: Model(

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from tonewire.errors import TonewireError
 from tonewire.text.settings import ClauseWeight, ModelName, NgramOrder, PipelineSettings, Weighting
 
-Algorithm = Literal["lexicon", "naive-bayes", "logistic", "nbsvm", "transformer"]
+Algorithm = Literal["lexicon", "naive-bayes", "logistic", "nbsvm", "reader", "transformer"]
 ALGORITHMS: tuple[Algorithm, ...] = ("lexicon", "naive-bayes", "logistic", "nbsvm")
 """Those that train a linear model, in seconds, and so can be compared on a user's reviews."""
 DEFAULT_ALGORITHM: Algorithm = "logistic"
@@ -57,7 +57,7 @@ class TrainingOptions(BaseModel):
     check_language: bool | None = None
     """Abstain on texts in another language than the training data's."""
     epochs: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """How many times a transformer goes through the reviews. Default: 2."""
+    """How many times a reader or a transformer goes through the reviews. Default: 2."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     """The size of a transformer's steps, at their greatest. Default: 0.00003."""
     lexicon: dict[str, str] | Path | None = None

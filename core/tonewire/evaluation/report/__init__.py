@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tonewire.evaluation.answers import Answer, is_polar
 from tonewire.evaluation.confusion import decimal, percent
 from tonewire.evaluation.report.charts import learning_chart, reliability_chart
-from tonewire.evaluation.answers import Answer, is_polar
 from tonewire.evaluation.study import Study
 from tonewire.evaluation.trials import same_text
 from tonewire.labels import NEGATIVE, POSITIVE

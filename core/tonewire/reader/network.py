@@ -1,0 +1,158 @@
+"""The reader's network, from a vector for each token to that token's attention and scores.
+
+Each of its two layers first carries a memory through the text in both directions: at every token, a gate says
+how much of the memory the token replaces (a minimal GRU). Then it mixes each token with the
+memories on either side of it. A gate does not depend on the memory, so all the matrix products run on many
+tokens at once.
+
+The verdict on any stretch of text is the tokens' scores, averaged by their attention. So every token has an
+exact share of it.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonewire.compiled.compiling import inline, stage
+from tonewire.compiled.records import Array
+from tonewire.compiled.vectors import LANES, load, positive_part, spread, square_root, store
+
+LAYERS = 2
+WIDTH = 48
+"""Of a token's vector."""
+MEMORY = 64
+"""The first half runs from left to right, and the second from right to left."""
+
+# The activations are one matrix, with a row for each token. Its columns are each layer's input and memory,
+# then the last layer's output, then each layer's gates and candidates.
+LAYER_COLUMNS = WIDTH + MEMORY
+FINAL = LAYERS * LAYER_COLUMNS
+GATES = FINAL + WIDTH
+COLUMNS = GATES + LAYERS * 2 * MEMORY
+
+TILE = 8
+"""A product takes this many rows at a time, so a matrix of activations needs as many to spare."""
+_MOST_LOG_ATTENTION = np.float32(20)
+
+
+class Network(NamedTuple):
+    """The weights. The last row of each matrix is its bias."""
+
+    gates: Array
+    """For each layer, from a token to a gate and a candidate for each number of the memory."""
+    mixers: Array
+    """For each layer, from a token and its memory to what is added to the token."""
+    head: Array
+    """From a token to its log attention, then a score for each label, then zeros up to a whole vector."""
+    bias: Array
+    """The logits of a text to which no token draws attention."""
+
+    @staticmethod
+    def shapes(labels: int) -> tuple[tuple[int, ...], ...]:
+        head = WIDTH + 1, (labels + LANES) // LANES * LANES
+        return (LAYERS, WIDTH + 1, 2 * MEMORY), (LAYERS, LAYER_COLUMNS + 1, WIDTH), head, (labels,)
+
+
+@stage
+def embed(
+    vectors: Array, scale: float, entries: Array, factors: Array, ends: Array, activations: Array
+) -> None:
+    """A token's vector is the weighted sum of those of its entries, from `ends[token]` to the next end."""
+    for token in range(len(ends) - 1):
+        first = second = third = spread(0)
+        for at in range(ends[token], ends[token + 1]):
+            entry, factor = entries[at], spread(factors[at] * scale)
+            first = first + factor * load(vectors, entry, 0)
+            second = second + factor * load(vectors, entry, LANES)
+            third = third + factor * load(vectors, entry, 2 * LANES)
+        store(activations, token, 0, first)
+        store(activations, token, LANES, second)
+        store(activations, token, 2 * LANES, third)
+
+
+@stage
+def forward(
+    gates: Array, mixers: Array, head: Array, opens: Array, activations: Array, outputs: Array
+) -> None:
+    """Fills in the activations after `embed`, and the outputs. No memory crosses a token that `opens`."""
+    count = len(opens)
+    for layer in range(LAYERS):
+        own, gate = layer * LAYER_COLUMNS, GATES + layer * 2 * MEMORY
+        _multiply(activations, own, gates[layer], count, activations, gate)
+        _remember(activations, opens, gate, own + WIDTH)
+        following = own + LAYER_COLUMNS
+        _multiply(activations, own, mixers[layer], count, activations, following)
+        for token in range(count):
+            for at in range(0, WIDTH, LANES):
+                added = positive_part(load(activations, token, following + at))
+                store(activations, token, following + at, load(activations, token, own + at) + added)
+    _multiply(activations, FINAL, head, count, outputs, 0)
+    for token in range(count):
+        outputs[token, 0] = math.exp(min(outputs[token, 0], _MOST_LOG_ATTENTION))
+
+
+@stage
+def _multiply(source: Array, first: int, weights: Array, count: int, target: Array, into: int) -> None:
+    """Puts `source[:count] @ weights[:-1] + weights[-1]` in `target`. Each starts at the column given."""
+    depth = len(weights) - 1
+    for row in range(0, count, TILE):
+        for column in range(0, weights.shape[1], LANES):
+            a = b = c = d = e = f = g = h = load(weights, depth, column)
+            for step in range(depth):
+                weight, at = load(weights, step, column), np.uint64(first + step)
+                a, b = a + weight * _cell(source, row, at), b + weight * _cell(source, row + 1, at)
+                c, d = c + weight * _cell(source, row + 2, at), d + weight * _cell(source, row + 3, at)
+                e, f = e + weight * _cell(source, row + 4, at), f + weight * _cell(source, row + 5, at)
+                g, h = g + weight * _cell(source, row + 6, at), h + weight * _cell(source, row + 7, at)
+            for offset, sums in enumerate((a, b, c, d, e, f, g, h)):
+                store(target, row + offset, into + column, sums)
+
+
+@inline
+def _cell(source: Array, row: int, column: np.uint64) -> Any:
+    return spread(source[np.uint64(row), column])
+
+
+@inline
+def opening(gate: Any) -> Any:
+    """From 0 to 1, like the logistic function but with no exponential."""
+    return spread(0.5) + spread(0.5) * gate / square_root(spread(1) + gate * gate)
+
+
+@inline
+def step_of(opens: Array, step: int, at: int) -> tuple[int, bool]:
+    """The token at this step of the memory's column `at`, and whether the memory starts afresh there."""
+    if at < MEMORY // 2:
+        return step, step == 0 or bool(opens[step])
+    token = len(opens) - 1 - step
+    return token, step == 0 or bool(opens[token + 1])
+
+
+@stage
+def _remember(activations: Array, opens: Array, gate: int, memory: int) -> None:
+    for at in range(0, MEMORY, LANES):
+        held = spread(0)
+        for step in range(len(opens)):
+            token, is_fresh = step_of(opens, step, at)
+            held = spread(0) if is_fresh else held
+            candidate = load(activations, token, gate + MEMORY + at)
+            held = held + opening(load(activations, token, gate + at)) * (candidate - held)
+            store(activations, token, memory + at, held)
+
+
+@stage
+def pool(outputs: Array, bias: Array, logits: Array) -> float:
+    """Fills in the logits of these tokens, and returns the total attention.
+
+    The total starts at 1, so a text with nothing worth attention keeps the bias.
+    """
+    total = 1.0
+    for token in range(len(outputs)):
+        total += outputs[token, 0]
+    for label in range(len(logits)):
+        weighted = 0.0
+        for token in range(len(outputs)):
+            weighted += outputs[token, 0] * outputs[token, 1 + label]
+        logits[label] = bias[label] + weighted / total
+    return total
