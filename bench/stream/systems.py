@@ -19,10 +19,11 @@ from tonewire_worker.tools.doctor.report import as_flags
 PEERS = Path(__file__).parents[1] / "peers"
 
 FAST, DEFAULT = "tonewire, librdkafka", "tonewire, kafka-python"
+LINEAR = "tonewire, librdkafka, linear"
 QUIX, LOOP, COPY = "Quix Streams + fastText", "confluent-kafka loop + fastText", "kafka-python copying only"
 CLIENTS = {FAST: "librdkafka", DEFAULT: "kafka-python"}
 _SCRIPTS = {QUIX: "quix_app.py", LOOP: "batch_loop.py", COPY: "copy_loop.py"}
-SYSTEMS = [FAST, LOOP, QUIX, DEFAULT, COPY]
+SYSTEMS = [LINEAR, FAST, LOOP, QUIX, DEFAULT, COPY]
 
 
 @dataclass
@@ -46,7 +47,9 @@ class Bench:
             ]
             return [self.peer_python, *map(str, arguments)]
         settings = {"bootstrap_servers": self.servers, "input_topic": topic, "group": topic, **shape.settings}
-        settings |= {"client": CLIENTS[system], "metrics_port": 0}
+        settings |= {"client": CLIENTS.get(system, CLIENTS[FAST]), "metrics_port": 0}
+        if system == LINEAR:
+            settings["model"] = "linear"
         if shape.needs_registry:
             settings["schema_registry_url"] = self.registry_url
         return [*TONEWIRE, "run", *shlex.split(as_flags(settings))]

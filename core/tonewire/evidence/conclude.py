@@ -84,7 +84,7 @@ def _judge(
     verdict["mixed"] = rules["positive"] >= 0 and is_balanced
     up, down = choose_axis(logits, rules["positive"], rules["negative"])
     side = 1.0 if logits[up] >= logits[down] else -1.0
-    verdict["phrases"] = cite(text, tokens, ranks, side, rules, phrases)
+    verdict["phrases"] = cite(text, tokens, ranks, side, best in (up, down), rules, phrases)
 
 
 @entry_point

@@ -23,6 +23,8 @@ _JOINS = 0.3
 _WORTH_CITING = 0.15
 # A clause is cited if its opinion, read alone, is at least this part of a clear one.
 _HAS_OPINION = 0.8
+# Less will do for the first phrase behind a verdict that takes a side, which would otherwise give no reason.
+_HAS_SOME_OPINION = 0.3
 # Bounds the work on a long text in which few clauses have an opinion.
 _MAX_TRIES = 8
 _PLACE = 0xFFFFFFFF
@@ -31,10 +33,12 @@ _CITED = -1
 
 
 @stage
-def cite(text: Array, tokens: Array, ranks: Array, side: float, rules: Record, phrases: Array) -> int:
+def cite(
+    text: Array, tokens: Array, ranks: Array, side: float, takes_side: bool, rules: Record, phrases: Array
+) -> int:
     """Fills in the strongest phrases that pull to `side`, then those against. Returns their number."""
     cited, least = 0, _WORTH_CITING * _rank(tokens, ranks)
-    least_opinion = _HAS_OPINION * rules["clear_opinion"] * rules["temperature"]
+    clear = rules["clear_opinion"] * rules["temperature"]
     for sign in (side, -side):
         opened, room = cited, _MAX_PHRASES_FOR if sign == side else MAX_PHRASES - _MAX_PHRASES_FOR
         for _ in range(_MAX_TRIES if rules["cites_clauses"] else room):
@@ -45,7 +49,8 @@ def cite(text: Array, tokens: Array, ranks: Array, side: float, rules: Record, p
                 first, last = _clause_around(tokens, peak)
                 for token in range(first, last + 1):
                     ranks[token] = 0
-                if tokens[last]["opinion"] * sign < least_opinion:
+                needed = _HAS_SOME_OPINION if takes_side and sign == side and not cited else _HAS_OPINION
+                if tokens[last]["opinion"] * sign < needed * clear:
                     continue
                 first, last = _shorten(tokens, first, last, peak, sign)
             else:
