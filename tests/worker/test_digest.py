@@ -128,14 +128,16 @@ def test_a_problem_on_a_version_that_is_new_today(week):
     assert [each.segments[0][:2] for each in summarise(versions + planted).rising] == [("version", "2")]
 
 
-def test_a_small_new_version_does_not_make_ordinary_phrases_rise():
-    def with_version(reviews):
-        return [
-            each._replace(segments={"version": "2" if each.time > END - DAY and n % 8 == 0 else "1"})
-            for n, each in enumerate(reviews)
-        ]
+def test_a_few_reviews_on_a_new_version_do_not_make_a_usual_phrase_rise(week):
+    def zebras(reviews, route):
+        return [each._replace(text=f"zebra {each.text}", segments={"route": route}) for each in reviews]
 
-    assert sum(len(summarise(with_version(ordinary(seed))).rising) for seed in range(10)) <= 1
+    complaints = [each for each in week if each.label == "negative"]
+    today = [each for each in complaints if each.time > END - DAY]
+    before = [each for each in complaints if END - 6 * DAY < each.time < END - DAY]
+    new = zebras(today[:3], "new") + [each._replace(segments={"route": "new"}) for each in today[3:40]]
+    changed = {each.id: each for each in new + zebras(today[40:45], "A") + zebras(before[:14], "B")}
+    assert summarise(changed.get(each.id, each) for each in week).rising == []
 
 
 def test_quiet_days_are_quiet():
