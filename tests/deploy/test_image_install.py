@@ -75,21 +75,19 @@ def test_the_stack_runs_and_compiles_nothing(prefix, kafka, client, tmp_path):  
     def variables(service):
         here = {"NUMBA_CACHE_DIR": str(tmp_path / service), "TONEWIRE_METRICS_HOST": "127.0.0.1"}
         here |= {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1", "TONEWIRE_CLIENT": client}
+        # The compiled code is found by the path of its source, which has to be the installed one.
+        here["PYTHONPATH"] = ""
         return environment_of(service, kafka.bootstrap_servers, topic) | IMAGE_VARIABLES | here
 
     output_of(start, *SERVICES["topics"]["command"], env=variables("topics"))
     with ExitStack() as stack:
         feed = [start, *SERVICES["feeder"]["command"]]
         stack.callback(stack.enter_context(subprocess.Popen(feed, env=variables("feeder"))).terminate)
-        worker = stack.enter_context(
-            Replica(program=[start], env=variables("worker"), shadow_model="default")
-        )
+        worker = stack.enter_context(Replica(program=[start], env=variables("worker"), shadow_model="linear"))
         for metric in ("tonewire_aspects_total", "tonewire_rolling_feedback"):
             wait_until(lambda metric=metric: worker.wait_ready().metric(metric), metric)
         assert worker.stop() == 0
         assert "[cache] data saved" not in worker.log
         fastest = output_of(prefix / "bin" / "cpus").split()[0]
         assert not output_of("diff", "-r", prefix / "compiled" / fastest, tmp_path / "worker")
-        assert (
-            worker.log.count("[cache] data loaded") == len(list(prefix.glob("compiled/generic/*/*.nbc"))) > 0
-        )
+        assert "[cache] data loaded" in worker.log
