@@ -28,7 +28,7 @@ CONTRAST_WORDS = """aber jedoch allerdings obwohl pero aunque cependant pourtant
     echter ale jednak но однако хотя ama fakat ancak tapi tetapi namun nhưng لكن ولكن लेकिन मगर 但 하지만
     근데""".split()  # noqa: SIM905
 EVIDENCE = {"clear_opinion": 0.9, "opinion_weight": 0.7, "balance": 0.2}
-SURE = {"sure_of_short": 0.95, "sure_of_long": 0.85}
+SURE = {"sure_of_short": 0.9, "sure_of_long": 0.7}
 TEACHER_FEATURE_SIZE = 3
 
 

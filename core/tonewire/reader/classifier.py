@@ -210,7 +210,7 @@ class ReaderClassifier:
             reading.reasons,
             reading.unknown_counts,
             logits,
-            1.0,
+            self.rules.temperature,
             never,
             never,
         )

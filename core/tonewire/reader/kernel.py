@@ -49,11 +49,11 @@ def choose_weights(
         is_sure = is_linear_of_use and not reasons[text] and _confidence(logits[row], temperature) >= sure
         if is_sure or languages[text] == UNKNOWN_LANGUAGE:
             weights[row, 0] = 1
-        elif long[0] > 0 and not is_linear_of_use:
-            weights[row, 1] = short[1]
-        else:
-            for half in range(2):
-                weights[row, half] = short[half] + length * (long[half] - short[half])
+            continue
+        for half in range(2):
+            weights[row, half] = short[half] + length * (long[half] - short[half])
+        if not is_linear_of_use:
+            weights[row, 0], weights[row, 1] = 0, weights[row, 0] * temperature + weights[row, 1]
     return weights
 
 

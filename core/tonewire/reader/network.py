@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonewire.compiled.compiling import inline, stage
+from tonewire.compiled.processor import prefetch
 from tonewire.compiled.records import Array
 from tonewire.compiled.vectors import LANES, load, positive_part, spread, square_root, store
 
@@ -59,6 +60,10 @@ def embed(
     vectors: Array, scale: float, entries: Array, factors: Array, ends: Array, activations: Array
 ) -> None:
     """A token's vector is the weighted sum of those of its entries, from `ends[token]` to the next end."""
+    for at in range(ends[0], ends[-1]):
+        row = vectors.ctypes.data + np.int64(entries[at]) * vectors.strides[0]
+        prefetch(row)
+        prefetch(row + vectors.strides[0] - 1)
     for token in range(len(ends) - 1):
         first = second = third = spread(0)
         for at in range(ends[token], ends[token + 1]):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tonewire.compiled.batch import Batch
-from tonewire.compiled.compiling import entry_point, stage
+from tonewire.compiled.compiling import entry_point, inline, stage
 from tonewire.compiled.hashing import SEED, extend, finish, hash_of, join
 from tonewire.compiled.records import PAUSE, SPAN, WORD, Array, Record
-from tonewire.compiled.table import FIRST_VALUE, MISSING, Table, TableParts, build_table, find
+from tonewire.compiled.table import FIRST_VALUE, MISSING, Table, TableParts, build_table, find, locate, prefetch_row
 from tonewire.text.settings import PipelineSettings
 from tonewire.text.tokens import Tokens
 
@@ -65,16 +65,12 @@ class Vocabulary:
 
     def encode(self, batch: Batch, tokens: Tokens, spans: Array) -> tuple[Encoded, Array]:
         """Also counts the words of each span that are only stray letters to it."""
-        encoded = _encode(
-            tokens.letters, batch.offsets - batch.offsets[0], tokens.records, spans, self._table
-        )
+        encoded = _encode(tokens.letters, batch.offsets, tokens.records, spans, self._table)
         return Encoded(*encoded[:5]), encoded[5]
 
     def identify(self, batch: Batch, tokens: Tokens) -> Array:
         """Each text's language, as a column of `language_odds`, or `NO_WORDS` or `UNKNOWN_LANGUAGE`."""
-        return _identify(
-            tokens.letters, batch.offsets - batch.offsets[0], *tokens[:2], self._table, self.language_odds
-        )
+        return _identify(tokens.letters, batch.offsets, *tokens[:2], self._table, self.language_odds)
 
 
 def whole_texts(tokens: Tokens) -> Array:
@@ -88,14 +84,14 @@ def whole_texts(tokens: Tokens) -> Array:
     return spans
 
 
-@stage
+@inline
 def _entry(table: Table, key: int) -> int:
     """Or -1."""
     row = find(table, key)
     return -1 if row == MISSING else int(table.rows[row, FIRST_VALUE])
 
 
-@stage
+@inline
 def _find_pieces(text: Array, token: Record, table: Table, entries: Array) -> tuple[int, bool]:
     """Fills in the token's entries. Returns their number, and whether they are more than stray letters.
 
@@ -106,7 +102,11 @@ def _find_pieces(text: Array, token: Record, table: Table, entries: Array) -> tu
         return 1, True
     if token["kind"] >= PAUSE:
         return 0, False
-    letters = text[token["start"] : token["spelt_to"]]
+    return _cut_into_pieces(text[token["start"] : token["spelt_to"]], table, entries)
+
+
+@stage
+def _cut_into_pieces(letters: Array, table: Table, entries: Array) -> tuple[int, bool]:
     count, at, is_known = 0, 0, False
     while at < min(len(letters), _MOST_PIECES * _LONGEST_PIECE) and count < _MOST_PIECES:
         state, size = INNER_SEED if at else SEED, 0
@@ -139,7 +139,7 @@ def _encode(
     for row in range(len(spans)):
         span, place = spans[row], places[row]
         text, own = (
-            letters[offsets[span["text"]] : offsets[span["text"] + 1]],
+            letters[offsets[span["text"]] - offsets[0] :],
             tokens[span["first"] : span["last"] + 1],
         )
         strange_counts[row] = _encode_span(text, own, table, entries, factors, ends[place:], opens[place:])
@@ -156,6 +156,10 @@ def _encode_span(
     ends: Array,
     opens: Array,
 ) -> int:
+    # The table is larger than the processor's cache, so the rows are asked for before any is needed.
+    for at in range(min(len(tokens), LONGEST_PASSAGE)):
+        prefetch_row(table, locate(table, tokens[at]["hash"]))
+        prefetch_row(table, locate(table, join(tokens[max(at - 1, 0)]["hash"], tokens[at]["hash"])))
     length, strange = LONGEST_PASSAGE, 0
     for at in range(len(tokens)):
         opens[at] = length == LONGEST_PASSAGE or (length >= _LONG_PASSAGE and tokens[at - 1]["kind"] >= PAUSE)
@@ -187,7 +191,7 @@ def _identify(
     entries, totals = np.empty(_MOST_PIECES, np.int32), np.empty(language_odds.shape[1], np.float32)
     for row in range(len(languages)):
         text, own = (
-            letters[offsets[row] : offsets[row + 1]],
+            letters[offsets[row] - offsets[0] :],
             tokens[token_offsets[row] : token_offsets[row + 1]],
         )
         languages[row] = _language_of(text, own, table, language_odds, entries, totals)

@@ -35,6 +35,9 @@ def warm_up(model: Model, aspects: Aspects | None) -> None:
     sends = labeller.label([PlainRecord("", 0, 0, 0, b"", b'{"text":"ready"}')]).outgoing["output"]
     rounds(Sends.of(sends), 1, 1)
     partitions_of([b""], 1)
+    if aspects:
+        # Some kernels run only for a text that mentions an aspect.
+        model.predict(["great price"], Aspects({"price": ["price"]}))
 
 
 def measure_batch_limit(predict: Callable[[Sequence[str]], object]) -> BatchLimit:

@@ -22,6 +22,8 @@ REASONS = {
 
 
 class Settings(AspectSettings, ModelSettings):
+    """The settings of `tonewire explain`."""
+
     text: Annotated[str, Positional("TEXT")]
     """The review, in quotes."""
     as_json: Annotated[bool, Flag(name="json")] = False
