@@ -18,7 +18,7 @@ from review_sets import read
 import tonewire
 
 BATCH = 1000
-ROUNDS = 9
+ROUNDS = 5
 PEER = Path(tempfile.gettempdir()) / "tonewire-bench-fasttext-10.bin"
 
 

@@ -9,7 +9,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from kafka import KafkaProducer
 
 from tests.faults.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
-from tests.faults.rigged_worker import POINTS
+from tests.faults.rigged_worker import POINTS, RECORD_AGE_MS
 from tests.support.kafka import Latin1
 from tests.support.replica import run_tonewire
 from tests.support.waiting import wait_until
@@ -164,8 +164,11 @@ def topic_config(topics, topic, name, value):
 
 
 def refusing_writes(rig):
-    """The output refuses any record that is older than its arrival, while the other topics take theirs."""
-    return topic_config(rig.topics, rig.output, "message.timestamp.before.max.ms", "0")
+    """The output refuses the worker's records as too old, while the other topics take theirs.
+
+    The limit leaves room for the broker's own abort markers, which it stamps as it writes them.
+    """
+    return topic_config(rig.topics, rig.output, "message.timestamp.before.max.ms", str(RECORD_AGE_MS - 500))
 
 
 def refuse_writes(rig):

@@ -14,6 +14,8 @@ from tonewire.model import Model
 from tonewire_worker.cli.main import main
 from tonewire_worker.delivery.courier import Courier
 
+# Every record is stamped this much too early, so that a topic can be made to refuse the records alone.
+RECORD_AGE_MS = 3000
 POINTS = ("begin", "send", "add_offsets", "commit")
 
 
@@ -32,6 +34,10 @@ def _passed(point):
 class _Watched:
     def __init__(self, producer):
         self._producer = producer
+
+    def send(self, outgoing, timestamp=None):
+        self._producer.send(outgoing, timestamp or int(time.time() * 1000) - RECORD_AGE_MS)
+        _passed("send")
 
     def __getattr__(self, point):
         def call(*arguments):

@@ -52,7 +52,10 @@ def test_labels_dead_letters_counts_and_stops(deployment, topics, client):
         )
 
     event = json.loads(first.value)
-    assert (first.key, first.headers) == (b"k", [("trace", b"t-1"), ("empty", b"")])
+    assert (first.key, first.headers) == (
+        b"k",
+        [("trace", b"t-1"), ("empty", b""), ("tonewire.label", b"positive")],
+    )
     assert (event["id"], event["label"], event["review"]) == ("r-1", "positive", PRAISE)
     assert event["source"] == {
         "topic": name,
