@@ -7,12 +7,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+FITS_ONE_REGISTER = "+avx512f" in _FEATURES
+"""Whether a vector does, on the processor that the code is compiled for."""
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

@@ -17,7 +17,15 @@ import numpy as np
 from tonewire.compiled.compiling import inline, stage
 from tonewire.compiled.processor import prefetch
 from tonewire.compiled.records import Array
-from tonewire.compiled.vectors import LANES, load, positive_part, spread, square_root, store
+from tonewire.compiled.vectors import (
+    FITS_ONE_REGISTER,
+    LANES,
+    load,
+    positive_part,
+    spread,
+    square_root,
+    store,
+)
 
 LAYERS = 2
 WIDTH = 48
@@ -32,7 +40,8 @@ FINAL = LAYERS * LAYER_COLUMNS
 GATES = FINAL + WIDTH
 COLUMNS = GATES + LAYERS * 2 * MEMORY
 
-TILE = 8
+# With narrower registers, eight sums no longer fit: under AVX2 a token then takes 1.05 µs, and with six 0.47.
+TILE = 8 if FITS_ONE_REGISTER else 6
 """A product takes this many rows at a time, so a matrix of activations needs as many to spare."""
 _MOST_LOG_ATTENTION = np.float32(20)
 
@@ -109,9 +118,11 @@ def _multiply(source: Array, first: int, weights: Array, count: int, target: Arr
                 a, b = a + weight * _cell(source, row, at), b + weight * _cell(source, row + 1, at)
                 c, d = c + weight * _cell(source, row + 2, at), d + weight * _cell(source, row + 3, at)
                 e, f = e + weight * _cell(source, row + 4, at), f + weight * _cell(source, row + 5, at)
-                g, h = g + weight * _cell(source, row + 6, at), h + weight * _cell(source, row + 7, at)
+                if TILE == 8:
+                    g, h = g + weight * _cell(source, row + 6, at), h + weight * _cell(source, row + 7, at)
             for offset, sums in enumerate((a, b, c, d, e, f, g, h)):
-                store(target, row + offset, into + column, sums)
+                if offset < TILE:
+                    store(target, row + offset, into + column, sums)
 
 
 @inline

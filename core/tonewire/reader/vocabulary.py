@@ -13,7 +13,16 @@ from tonewire.compiled.batch import Batch
 from tonewire.compiled.compiling import entry_point, inline, stage
 from tonewire.compiled.hashing import SEED, extend, finish, hash_of, join
 from tonewire.compiled.records import PAUSE, SPAN, WORD, Array, Record
-from tonewire.compiled.table import FIRST_VALUE, MISSING, Table, TableParts, build_table, find, locate, prefetch_row
+from tonewire.compiled.table import (
+    FIRST_VALUE,
+    MISSING,
+    Table,
+    TableParts,
+    build_table,
+    find,
+    locate,
+    prefetch_row,
+)
 from tonewire.text.settings import PipelineSettings
 from tonewire.text.tokens import Tokens
 

@@ -1,4 +1,4 @@
-"""One ledger partition in memory: takes its records, and gives the window's figures. Knows no client or clock."""
+"""One ledger partition in memory: takes its records and gives its figures. Knows no client or clock."""
 
 import math
 import threading
@@ -52,7 +52,10 @@ class LedgerPartition:
     """One thread may add to it while another reads its figures. Times are seconds since 1970."""
 
     def __init__(self, settings: LedgerSettings, now: float) -> None:
-        self._horizon, self._kept = math.ceil(settings.feedback_horizon.total_seconds()), settings.kept_seconds
+        self._horizon, self._kept = (
+            math.ceil(settings.feedback_horizon.total_seconds()),
+            settings.kept_seconds,
+        )
         self._window, self._gained_at = settings.accuracy_window.total_seconds(), int(now)
         self._ring = make_ring(_SMALLEST_RING, self._horizon, self._kept)
         # Each pair is for reviews and their feedback, and then for feedback that needs no review.
@@ -110,7 +113,9 @@ class LedgerPartition:
                 part, at_least = slice(starts[first], starts[end]), int(headers["halvings"][first:end].max())
                 self._latest = int(seconds[end - 1])
                 self._append(slots[:0], min(int(seconds[first]), now), increments)
-                self._append(self._sample(slots[part], needs_none[part], at_least, increments), now, increments)
+                self._append(
+                    self._sample(slots[part], needs_none[part], at_least, increments), now, increments
+                )
 
     def pass_time(self, now: float) -> None:
         """Call it only at the partition's end, or feedback would expire ahead of a review yet to be read."""
@@ -206,7 +211,7 @@ def _add_up(notes: list[tuple[Note, int]], halvings: tuple[int, int]) -> Figures
 
 
 def warm_up_ledger() -> None:
-    """Compiles the ledger's code or loads it, before a replica joins its groups, and when an image is built."""
+    """Compiles the ledger's code or loads it, before a replica joins its groups or an image is built."""
     record = PlainRecord("", 0, 0, 0, None, None)
     key = Header(version=2, kind="review", labels=("any",), model="any").key()
     [(_, value, _, _)] = encode(key, entries_for([0], [record]))

@@ -47,7 +47,8 @@ class Sample:
     reaches the same answer, wherever its replay began and however the records were batched.
 
     >>> sample = Sample(capacity=3, kept_seconds=64)
-    >>> sample.admit(0, np.array([0, 0, 1])), sample.admit(10, np.array([0, 2])), sample.admit(70, np.array([0]))
+    >>> arrivals = {0: [0, 0, 1], 10: [0, 2], 70: [0]}
+    >>> tuple(sample.admit(time, np.array(each)) for time, each in arrivals.items())
     (0, 1, 0)
     >>> sample.halvings(now=70), sample.halvings(now=75)
     (1, 0)

@@ -84,7 +84,9 @@ def _score_review(ring: Ring, place: int, versions: int, feedback: int, notes: A
         return
     note(notes, IS_REVIEW, review, answer, 0)
     if review["actual"] != NO_LABEL:
-        note(notes, RATED_BEYOND_SCALE if review["actual"] == BEYOND_SCALE else SCORED, review, answer, shadow)
+        note(
+            notes, RATED_BEYOND_SCALE if review["actual"] == BEYOND_SCALE else SCORED, review, answer, shadow
+        )
     if feedback and _standing(ring, FEEDBACK, versions, feedback) >= 0:
         note(notes, HAS_FEEDBACK, review, answer, 0)
     if feedback and _standing(ring, AUDIT, versions, feedback) >= 0:
