@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from functools import reduce
 
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
-from kafka import KafkaProducer
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
 from tests.faults.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
 from tests.faults.rigged_worker import POINTS, RECORD_AGE_MS
@@ -209,6 +209,15 @@ def _everyone_frozen(rig):
 def lose_the_offsets(rig):
     with _everyone_frozen(rig):
         rig.topics.delete_group(rig.input)
+
+
+def lose_some_offsets(rig):
+    """All but the first partition's."""
+    with _everyone_frozen(rig):
+        wait_until(lambda: not rig.topics.members(rig.input), "the members to be evicted")
+        with closing(KafkaAdminClient(bootstrap_servers=rig.topics.config["bootstrap.servers"])) as admin:
+            lost = [TopicPartition(rig.input, number) for number in rig.topics.committed(rig.input) if number]
+            admin.delete_group_offsets(rig.input, lost)
 
 
 def make_the_input_again(rig):

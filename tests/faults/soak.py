@@ -29,6 +29,7 @@ WEIGHTS = {
     faults.flood_with_junk: 2,
     faults.send_a_header_name_that_is_not_utf8: 2,
     faults.lose_the_offsets: 2,
+    faults.lose_some_offsets: 1,
     faults.make_the_input_again: 1,
     faults.delete_the_ledger: 1,
     faults.start_a_second_deployment: 2,

@@ -93,6 +93,17 @@ def test_broken_connections_and_a_killed_broker(jvm_cluster):
             assert not rig.finish().faults
 
 
+def test_a_group_that_loses_some_of_its_offsets_doubles_nothing(kafka):
+    with Rig(kafka, seed=5, partitions=4) as rig:
+        for client in CLIENTS:
+            rig.add_replica(client)
+        rig.wait_until_shared()
+        flowing(rig)
+        faults.lose_some_offsets(rig)
+        flowing(rig)
+        assert not rig.finish().faults
+
+
 def test_changing_topics_and_an_input_written_in_transactions(kafka, client):
     with Rig(kafka, seed=4, partitions=2, transactional=True) as rig:
         replica = rig.add_replica(client).wait_ready()

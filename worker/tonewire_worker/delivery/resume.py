@@ -83,11 +83,11 @@ class OutputSearch:
     dead_letters: str
 
     def positions(self, topic: Topic, floors: Offsets) -> Offsets | None:
-        """Where each partition goes on, at `floors` or later. None if the output has nothing of the topic."""
+        """Where each partition of `floors` goes on, there or later. None if the output lacks the topic."""
         unread_starts, unread_ends = self._extent(self.output)
         if not unread_ends:
             return None
-        positions, ends = dict(floors), self.admin.offsets(topic.partitions, "stable")
+        positions, ends = dict(floors), self.admin.offsets(floors, "stable")
         step, is_mentioned, reached = _FIRST_STEP, False, dict[Partition, int]()
         # A record is labelled after it is written. So the search ends at labels that are older than every
         # record that still lacks one.

@@ -106,11 +106,13 @@ class GroupStart:
         """The offsets of this topic that have to be committed before anyone joins."""
         found = {p: (commits[p].offset, Note.of(commits[p])) for p in topic.partitions if p in commits}
         valid = {p: offset for p, (offset, note) in found.items() if note.is_about(topic)}
-        if has_members and valid and valid.keys() == found.keys():
+        recovered = self._recover_lost(topic, valid) if valid else {}
+        if has_members and valid and valid.keys() == found.keys() and not recovered:
             return {}
         oldest = self.admin.offsets(topic.partitions, "oldest")
         if valid:
-            starts = oldest | self._going_on(topic, valid, oldest, [note for _, note in found.values()])
+            notes = [note for _, note in found.values()]
+            starts = oldest | recovered | self._going_on(topic, valid, oldest, notes)
         else:
             starts = self._first_start(topic, oldest, may_skip=not found and not has_members)
         if has_members and not found and starts == oldest:
@@ -119,6 +121,18 @@ class GroupStart:
         return {
             p: start for p, start in starts.items() if start != valid.get(p) or self._differences(found[p][1])
         }
+
+    def _recover_lost(self, topic: Topic, valid: Offsets) -> Offsets:
+        """Where each partition goes on that has no offset, although the output has labels of it.
+
+        A group can lose only some of its offsets, so a partition without one need not be a new partition.
+        """
+        if not (missing := [partition for partition in topic.partitions if partition not in valid]):
+            return {}
+        oldest, ends = (self.admin.offsets(missing, at) for at in ("oldest", "end"))
+        floors = {partition: at for partition, at in oldest.items() if at < ends[partition]}
+        positions = self._ask_output(topic, floors) if floors else None
+        return {partition: at for partition, at in (positions or {}).items() if at > floors[partition]}
 
     def _first_start(self, topic: Topic, oldest: Offsets, *, may_skip: bool) -> Offsets:
         """Where a group with no offsets starts: after what the output has, or else at `start_from`."""

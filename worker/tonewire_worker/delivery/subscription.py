@@ -9,7 +9,7 @@ from tonewire_worker.delivery.start import GroupStart
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka.admin import Admin, Topic
 from tonewire_worker.kafka.port import Client, Consumer
-from tonewire_worker.kafka.records import Offsets
+from tonewire_worker.kafka.records import Offsets, Partition
 
 # How long a look at the topics is trusted. To delete a topic, make it again and fill it takes longer than
 # the second, so no record of a new topic is committed under an old one's offsets.
@@ -36,7 +36,7 @@ class Subscription:
     notes: dict[str, str] = field(default_factory=dict, init=False)
     """What to store beside each topic's offsets."""
     _joined: dict[str, Topic] = field(default_factory=dict, init=False)
-    _with_offsets: set[str] = field(default_factory=set, init=False)
+    _with_offsets: set[Partition] = field(default_factory=set, init=False)
     _checked_at: float = field(default=0.0, init=False)
 
     @property
@@ -50,7 +50,7 @@ class Subscription:
         if not (topics := list(self._joined.values())):
             raise Outage(self.problem)
         if self.start:
-            self._with_offsets = {partition.topic for partition in self.start.settle(topics)}
+            self._with_offsets = set(self.start.settle(topics))
             self.notes = {topic.name: self.start.note(topic) for topic in topics}
         names = list(self._joined)
         consumer = self.client.subscribe(self.group, names, replay=self.replay, unhurried=self.unhurried)
@@ -76,16 +76,16 @@ class Subscription:
         offsets = {partition: commit.offset for partition, commit in commits.items()}
         if self.start is None:
             return offsets, None
-        if lost := self._with_offsets - {partition.topic for partition in offsets}:
-            return {}, f"its offsets for {', '.join(sorted(lost))} are gone"
+        if lost := self._with_offsets - offsets.keys():
+            return {}, f"its offsets for {', '.join(map(str, sorted(lost)))} are gone"
         if not self.start.owns(commits, list(self._joined.values())):
             return {}, "its offsets were committed by another deployment, or for a topic since deleted"
         self.note_committed(offsets)
         return offsets, None
 
     def note_committed(self, offsets: Offsets) -> None:
-        """Remembers which topics have offsets, so that their loss is noticed."""
-        self._with_offsets |= {partition.topic for partition in offsets} & self._joined.keys()
+        """Remembers which partitions have offsets, so that their loss is noticed."""
+        self._with_offsets |= {partition for partition in offsets if partition.topic in self._joined}
 
     def _look_up(self) -> dict[str, Topic]:
         asked_at = self.clock()
