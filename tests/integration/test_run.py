@@ -61,6 +61,7 @@ def test_labels_dead_letters_counts_and_stops(deployment, topics, client):
         "topic": name,
         "partition": first.partition,
         "offset": event["source"]["offset"],
+        "timestamp": next(each for each in topics.stream(name) if each.key == b"k").timestamp,
     }
     assert json.loads(second.value)["id"] == 2
     headers = dict(letter.headers)
