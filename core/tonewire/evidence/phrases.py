@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from tonewire.compiled.compiling import inline, stage
-from tonewire.compiled.hashing import hash_of
 from tonewire.compiled.records import MAX_PHRASES, PAUSE, Array, Record
 from tonewire.text.characters import clip
-from tonewire.text.clauses import CONTRAST, NEGATOR, STOP_WORD
+from tonewire.text.clauses import CONTRAST, JOINING_WORDS, NEGATOR, STOP_WORD
 from tonewire.text.workspace import padded
 
 MAX_PHRASE_BYTES, _MAX_PHRASE_TOKENS = 120, 5
@@ -28,7 +27,6 @@ _HAS_SOME_OPINION = 0.3
 # Bounds the work on a long text in which few clauses have an opinion.
 _MAX_TRIES = 8
 _PLACE = 0xFFFFFFFF
-_JOINING_WORDS = hash_of("and"), hash_of("because")
 _CITED = -1
 
 
@@ -118,7 +116,7 @@ def _clause_around(tokens: Array, peak: int) -> tuple[int, int]:
 @stage
 def _shorten(tokens: Array, first: int, last: int, peak: int, sign: float) -> tuple[int, int]:
     """The clause without its punctuation and its joining word, and if it is long, its strongest part."""
-    joins = tokens[first]["role"] >= CONTRAST or tokens[first]["hash"] in _JOINING_WORDS
+    joins = tokens[first]["role"] >= CONTRAST or tokens[first]["hash"] in JOINING_WORDS
     # In a script without spaces, a token of one letter may be only the start of the joining word.
     if first < peak and joins and _width(tokens[first]) > 2:
         first += 1
@@ -142,7 +140,7 @@ def _shorten(tokens: Array, first: int, last: int, peak: int, sign: float) -> tu
         # Starting just after `not` would turn the phrase's meaning around.
         loses_negation = tokens[start]["negated"] and tokens[peak]["negated"] and start + 6 > peak
         weight *= 0.25 if loses_negation else 1.15 if start == first or close == last else 1.0
-        if weight > best_weight and (tokens[start]["hash"] not in _JOINING_WORDS or start == peak):
+        if weight > best_weight and (tokens[start]["hash"] not in JOINING_WORDS or start == peak):
             best, best_weight = (start, close), weight
         if end == last:
             break

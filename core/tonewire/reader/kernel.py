@@ -6,11 +6,10 @@ import numpy as np
 
 from tonewire.classifier import choose_axis, likeliest
 from tonewire.compiled.compiling import entry_point, stage
-from tonewire.compiled.hashing import hash_of
 from tonewire.compiled.records import PAUSE, Array
 from tonewire.reader.network import COLUMNS, TILE, embed, forward, pool
 from tonewire.reader.vocabulary import LONGEST_PASSAGE, NO_WORDS, UNKNOWN_LANGUAGE
-from tonewire.text.clauses import CONTRAST
+from tonewire.text.clauses import CONTRAST, JOINING_WORDS
 
 HALFWAY_TOKENS = 20
 """A text of so many tokens is weighed halfway between a short one and a long one."""
@@ -18,8 +17,7 @@ HALFWAY_TOKENS = 20
 _LONG_TEXT = 40
 # The rows that the network works on at a time. They and the weights stay in the processor's cache.
 _ROWS = 96
-_AND, _BECAUSE = hash_of("and"), hash_of("because")
-# These two words end a clause that is longer than this, or whose sides each have an opinion and disagree.
+# A joining word ends a clause that is longer than this, or whose sides each have an opinion and disagree.
 _LONG_CLAUSE = 12
 _SHORTEST_SIDE = 2
 
@@ -178,7 +176,7 @@ def _judge_clauses(
         end = _end_of_clause(read, tokens, first, up, down)
         for at in range(first, end):
             tokens[at]["clause"] = clause
-        if first and tokens[first]["hash"] in (_AND, _BECAUSE):
+        if first and tokens[first]["hash"] in JOINING_WORDS:
             tokens[first]["role"] = CONTRAST
         opens = first + (tokens[first]["role"] >= CONTRAST)
         closes = end - (tokens[end - 1]["kind"] >= PAUSE)
@@ -193,7 +191,7 @@ def _end_of_clause(read: Array, tokens: Array, first: int, up: int, down: int) -
         end += 1
     closes = end - (tokens[end - 1]["kind"] >= PAUSE)
     for at in range(first + _SHORTEST_SIDE, closes - _SHORTEST_SIDE):
-        if tokens[at]["hash"] in (_AND, _BECAUSE):
+        if tokens[at]["hash"] in JOINING_WORDS:
             if closes - first > _LONG_CLAUSE and min(at - first, closes - at - 1) > _SHORTEST_SIDE + 1:
                 return at
             if _opinion(read, first, at, up, down) * _opinion(read, at + 1, closes, up, down) < -2:

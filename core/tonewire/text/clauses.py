@@ -26,6 +26,9 @@ WORDS = {
         from with as into about and or if then than there here which who whom what when where also""",
 }
 
+JOINING_WORDS = hash_of("and"), hash_of("because")
+"""They have no role, but a reader may end a clause before one, and no cited clause starts with one."""
+
 # Each word is listed in three cases, for the models that keep case.
 _BY_HASH = {
     hash_of(word): role
