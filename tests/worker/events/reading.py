@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.events import record
 from tonewire_worker.config.events import EventSettings
@@ -44,3 +46,18 @@ def strictly(data):
     parsed = json.loads(data.decode(), parse_constant=refuse)
     json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()
     return parsed
+
+
+def check_damaged_copies(reviews, prefix, good):
+    """However the bytes of a review that says "Fine" are damaged, they give valid JSON or a clean refusal."""
+
+    @given(st.integers(0, len(good)), st.integers(0, 3), st.binary(max_size=10))
+    def check(at, cut, noise):
+        try:
+            review = read_one(reviews, record(prefix + good[:at] + noise + good[at + cut :]))
+        except BadData as error:
+            assert "Fine" not in error.detail
+        else:
+            assert strictly(review[3])["text"] == review[1]
+
+    check()

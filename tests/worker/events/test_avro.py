@@ -6,12 +6,10 @@ import uuid
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.events import avro, avro_record, change, encoded, framing, record
 from tests.support.web import serving
-from tests.worker.events.reading import read, read_one, reader, refusal, strictly
+from tests.worker.events.reading import check_damaged_copies, read, read_one, reader, refusal
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.dev.broker import free_port
 from tonewire_worker.errors import BadData, Denied, Outage
@@ -161,17 +159,7 @@ def test_any_bytes_give_valid_json_or_bad_data(registry):
     schema = avro_record("Review", text="string", day={"type": "int", "logicalType": "date"}, tags=tags)
     prefix, reviews = framing(registry.add(schema)[0]), reader(**registry.settings)
     good = avro(schema, {"text": "Fine", "day": 20_000, "tags": {"a": [None, 1.5, b"x"]}})
-
-    @given(st.integers(0, len(good)), st.integers(0, 3), st.binary(max_size=10))
-    def check(at, cut, noise):
-        try:
-            review = read_one(reviews, record(prefix + good[:at] + noise + good[at + cut :]))
-        except BadData as error:
-            assert "Fine" not in error.detail
-        else:
-            assert strictly(review[3])["text"] == review[1]
-
-    check()
+    check_damaged_copies(reviews, prefix, good)
 
 
 def test_a_top_level_union_of_references(registry):

@@ -4,12 +4,15 @@ import sys
 
 import pytest
 from google.protobuf import descriptor_pb2, timestamp_pb2, wrappers_pb2
-from hypothesis import given
-from hypothesis import strategies as st
 
-from tests.support.events import framing, proto_class, proto_file, record
-from tests.worker.events.reading import POSITION, read, read_one, reader, refusal, strictly
-from tonewire_worker.errors import BadData
+from tests.support.events import framing, proto_class, proto_file
+from tests.worker.events.reading import (
+    POSITION,
+    check_damaged_copies,
+    read,
+    reader,
+    refusal,
+)
 
 SIMPLE = proto_file("""
     name: "simple.proto"
@@ -129,14 +132,4 @@ def test_a_schema_that_cannot_be_used_says_why(registry, monkeypatch):
 def test_any_bytes_give_valid_json_or_bad_data(registry):
     prefix, message = rich(registry)
     good, reviews = message.SerializeToString(), reader(**registry.settings)
-
-    @given(st.integers(0, len(good)), st.integers(0, 3), st.binary(max_size=10))
-    def check(at, cut, noise):
-        try:
-            review = read_one(reviews, record(prefix + good[:at] + noise + good[at + cut :]))
-        except BadData as error:
-            assert "Fine" not in error.detail
-        else:
-            assert strictly(review[3])["text"] == review[1]
-
-    check()
+    check_damaged_copies(reviews, prefix, good)
