@@ -48,6 +48,8 @@ class Rig(ExitStack):
         self.settings = {"bootstrap_servers": cluster.bootstrap_servers, "group": self.input} | settings
         self.replicas, self.steady = [], []
         """Faults strike `replicas`. The `steady` ones only live through them."""
+        self.started = []
+        """Every replica that there has been."""
         self.deleted_input = []
         """The records of the input's earlier lives."""
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
@@ -58,8 +60,14 @@ class Rig(ExitStack):
         env = os.environ | {"RIGGED_ORDERS": str(orders)} | (env or {})
         replica = Replica(**self.settings, input_topic=self.input, client=client, program=RIGGED, env=env)
         replica.client, replica.orders = client, orders
+        self.started.append(replica)
         (self.steady if steady else self.replicas).append(self.enter_context(replica))
         return replica
+
+    def save_logs(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, replica in enumerate(self.started):
+            (folder / f"{number:04}-{replica.client}.log").write_text(replica.log)
 
     def wait_until_ready(self):
         """One that finds Kafka failing as it starts exits with 3, and is started again, as in a cluster."""

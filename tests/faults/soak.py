@@ -1,9 +1,12 @@
 """`make soak`: hundreds of seeded faults on a three-broker cluster, under a million reviews."""
 
 import argparse
+import math
 import statistics
 import time
 from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
 
 from tests.faults import faults
 from tests.faults.rig import Rig, proxied_cluster
@@ -61,12 +64,14 @@ def _measure_recovery(rig, clients):
         print(f"Flowing again after {name}: {min(seconds):.1f} to {max(seconds):.1f} s", flush=True)
 
 
-def _strike(rig, count):
+def _strike(rig, count, minutes):
     """Gives the steady replicas' memory after each fault."""
     deck = [fault for fault, weight in WEIGHTS.items() for _ in range(weight)]
     plan = [fault for _ in range(-(-count // len(deck))) for fault in rig.random.sample(deck, len(deck))]
-    memory = []
+    memory, deadline = [], time.monotonic() + 60 * minutes
     for number, fault in enumerate(plan[:count], 1):
+        if time.monotonic() > deadline:
+            break
         print(f"{number:4} {time.strftime('%X')} {rig.feeder.sent:>9,} sent  {fault.__name__}", flush=True)
         fault(rig)
         before = sum(rig.topics.committed(rig.input).values())
@@ -75,7 +80,8 @@ def _strike(rig, count):
             lambda before=before: sum(rig.topics.committed(rig.input).values()) > before, "any progress", 180
         )
         memory.append([replica.megabytes() for replica in rig.steady])
-    print(", ".join(f"{n} {name}" for name, n in Counter(f.__name__ for f in plan[:count]).most_common()))
+    dealt = Counter(fault.__name__ for fault in plan[: len(memory)])
+    print(f"{len(memory)} faults:", ", ".join(f"{n} {name}" for name, n in dealt.most_common()))
     return memory
 
 
@@ -84,21 +90,25 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--reviews", type=int, default=1_000_000)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="deals no more faults after so long")
     parser.add_argument("--brokers", type=int, default=3)
     parser.add_argument("--client", choices=CLIENTS, action="append", help="default: both, in one group")
+    parser.add_argument("--logs", type=Path, default=Path("build/soak"), help="where the replicas' logs go")
     options = parser.parse_args()
     clients = options.client or CLIENTS
     rate = options.reviews / options.faults / _SECONDS_A_FAULT
     with (
         proxied_cluster(Cluster, options.brokers) as cluster,
         Rig(cluster, options.seed, rate=rate, partitions=8) as rig,
+        ExitStack() as at_the_end,
     ):
+        at_the_end.callback(rig.save_logs, options.logs)
         for client in clients:
             rig.add_replica(client, steady=True)
         for client in clients:
             rig.add_replica(client)
         rig.wait_until_shared()
-        memory = _strike(rig, options.faults)
+        memory = _strike(rig, options.faults, options.minutes)
         _measure_recovery(rig, clients)
         rig.feeder.rate = max(rate, 10_000)
         wait_until(lambda: rig.feeder.sent >= options.reviews, "the rest of the reviews", 3600)

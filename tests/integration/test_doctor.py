@@ -37,6 +37,7 @@ def test_topics_that_cannot_serve_are_named(deployment, topics):
     name = deployment["input_topic"]
     topics.create(f"{name}.dead", 1, {"cleanup.policy": "compact"})
     ledger = topics.create(unique("ledger"), 2)
+    topics.write(ledger, [b"not ours"])
     report, text = doctor(feedback_topic=name + "x", ledger_topic=ledger, **deployment)
     assert (report.failures, report.warnings) == (3, 1), text
     for said in f"Did you mean {name}?", "it is compacted", "must have 3", "nothing to try":

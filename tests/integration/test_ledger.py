@@ -1,6 +1,7 @@
 """The ledger as a user meets it, on a real broker."""
 
 import json
+import signal
 
 import pytest
 
@@ -157,12 +158,27 @@ def test_the_retention_is_made_to_fit_and_never_shortened(deployment):
 def test_a_topic_that_cannot_be_the_ledger_is_refused(deployment, topics, partitions, config, message):
     settings = StreamSettings(**deployment)
     topics.create(settings.ledger_name, partitions, config)
+    topics.write(settings.ledger_name, [(b"%d" % key, b"not ours", None) for key in range(50)])
     with Admin(settings) as admin:
         with pytest.raises(TonewireError, match=message):
             prepare_ledger(admin, plan_ledger(settings))
         # A worker that is running already keeps its reviews, and says the same.
         with pytest.raises(Outage, match=message):
             LedgerDestinations(admin, [], plan_ledger(settings)).prepare()
+
+
+@pytest.mark.parametrize("partitions", [1, 6])
+def test_a_ledger_that_the_broker_made_with_its_own_defaults_serves(deployment, topics, partitions):
+    name, ledger = deployment["input_topic"], StreamSettings(**deployment).ledger_name
+    with Replica(**deployment, client="librdkafka") as replica:
+        replica.wait_ready()
+        replica.process.send_signal(signal.SIGSTOP)
+        topics.delete(ledger)
+        topics.create(ledger, partitions)
+        replica.process.send_signal(signal.SIGCONT)
+        topics.write(name, [{"id": n, "text": PRAISE, "rating": 5} for n in range(60)])
+        assert len(topics.read(f"{name}.labelled", 60)) == 60
+        wait_until(lambda: replica.metric("tonewire_ledger_entries") == 60, "the ledger to hold them", 90)
 
 
 class NoLedgerAllowed(Admin):

@@ -11,6 +11,7 @@ from tests.support.replica import Replica, quick_on, run_tonewire
 from tests.support.waiting import wait_until
 from tonewire.training import TrainingOptions, train
 from tonewire_worker.config.connection import ConnectionSettings
+from tonewire_worker.delivery import resume, start
 from tonewire_worker.delivery.resume import OutputSearch
 from tonewire_worker.delivery.start import OUTPUT, GroupStart
 from tonewire_worker.kafka import make_client
@@ -147,17 +148,17 @@ class History:
 
     def reviews(self, count, days_ago):
         for _ in range(count):
-            self.producer.produce(self.name, b"{}", timestamp=self.now - days_ago * DAY_MS)
+            self.producer.produce(self.name, b"{}", timestamp=self.now - int(days_ago * DAY_MS))
 
     def labels(self, offsets, days_ago, of_days_ago=None, topic=None, partition=0):
         for offset in offsets:
             source = {"topic": topic or self.name, "partition": 0, "offset": offset}
             if of_days_ago is not None:
-                source["timestamp"] = self.now - of_days_ago * DAY_MS
-            value, at = json.dumps({"source": source}), self.now - days_ago * DAY_MS
+                source["timestamp"] = self.now - int(of_days_ago * DAY_MS)
+            value, at = json.dumps({"source": source}), self.now - int(days_ago * DAY_MS)
             self.producer.produce(self.output, value, partition=partition, timestamp=at)
 
-    def start(self, stale_offset=None, start_from="oldest"):
+    def start(self, stale_offset=None, start_from="oldest", meanwhile_set_to=None):
         assert self.producer.flush(30) == 0
         with Admin(self.settings) as admin:
             group, partition = unique("group"), Partition(self.name, 0)
@@ -165,9 +166,12 @@ class History:
                 note = json.dumps({"tonewire": 1, "topic_id": "that of a deleted topic"})
                 admin.set_group_offsets(group, {partition: stale_offset}, {self.name: note})
             search = OutputSearch(make_client(self.settings), admin, self.output, f"{self.name}.dead")
-            GroupStart(admin, group, {OUTPUT: self.output}, start_from, search).settle(
-                [admin.topic(self.name)]
-            )
+            group_start = GroupStart(admin, group, {OUTPUT: self.output}, start_from, search)
+            if meanwhile_set_to:
+                group_start.on_searching = lambda: admin.set_group_offsets(
+                    group, {partition: meanwhile_set_to}
+                )
+            group_start.settle([admin.topic(self.name)])
             return admin.group_offsets(group)[partition]
 
 
@@ -183,6 +187,26 @@ def test_the_last_label_is_found_behind_redriven_ones_other_inputs_and_junk(hist
     history.labels([3], days_ago=1, of_days_ago=9)
     history.topics.write(history.output, [b"junk", b'{"source": 1}', None])
     assert history.start() == 60
+
+
+def test_the_search_stops_once_the_labels_are_older_than_the_waiting_reviews(history, monkeypatch):
+    half_an_hour = 1 / 48
+    history.reviews(19_500, days_ago=half_an_hour)
+    history.labels(range(19_500), days_ago=half_an_hour, of_days_ago=half_an_hour)
+    history.reviews(510, days_ago=0)
+    history.labels(range(19_500, 20_000), days_ago=0, of_days_ago=0)
+    read, traces = [], resume.traces
+    monkeypatch.setattr(resume, "traces", lambda run, **how: read.append(len(run)) or traces(run, **how))
+    assert history.start() == 20_000
+    assert sum(read) <= 1_000
+
+
+def test_the_search_ends_when_another_replica_has_set_the_offsets(history, monkeypatch):
+    history.reviews(100, days_ago=9)
+    history.labels(range(60), days_ago=8, of_days_ago=9)
+    monkeypatch.setattr(start, "_SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(OutputSearch, "_last_matches", lambda *_: pytest.fail("it searched on"))
+    assert history.start(meanwhile_set_to=70) == 70
 
 
 def test_labels_of_a_topic_since_deleted_are_not_taken_for_the_new_ones(history):

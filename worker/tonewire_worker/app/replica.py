@@ -4,12 +4,14 @@ import gc
 import logging
 import threading
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from tonewire_worker.accuracy.metrics import LedgerMetrics
 from tonewire_worker.accuracy.partition import warm_up_ledger
 from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.app.loops import Loop, Loops
+from tonewire_worker.app.memory import TRIM_SECONDS, share_one_heap, trim_heaps
 from tonewire_worker.app.startup import require_a_review
 from tonewire_worker.config.deployment import Start, WorkerSettings
 from tonewire_worker.delivery.backfill import Backfill
@@ -35,6 +37,8 @@ _LAG_SECONDS = 2.0
 
 
 def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
+    if settings.client == "kafka-python":
+        share_one_heap()
     health, metrics = Health(), Metrics()
     metrics.ready.set_function(lambda: not health.why_not_ready())
     loops = Loops(health, stop)
@@ -46,7 +50,7 @@ def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
         model = settings.load_model()
         admin = stack.enter_context(Admin(settings))
         deployment = Deployment(settings, model, make_client(settings), admin, metrics)
-        planned, topics_by_group = _plan(deployment, settings)
+        planned, topics_by_group = _plan(deployment, settings, health)
         # All that is alive now stays so. Sparing the garbage collector from going over it again and again
         # takes the labelling of a short review from 3.6 to 2.1 µs.
         gc.collect()
@@ -73,14 +77,17 @@ def run_worker(settings: WorkerSettings, stop: threading.Event) -> int:
     return EXIT_BUG if loops.crashed else 0
 
 
-def _plan(deployment: Deployment, settings: WorkerSettings) -> tuple[list[Loop], dict[str, list[Topic]]]:
+def _plan(
+    deployment: Deployment, settings: WorkerSettings, health: Health
+) -> tuple[list[Loop], dict[str, list[Topic]]]:
     """The loops to run, and the topics that each of their groups works through."""
     client, admin, inputs = deployment.client, deployment.admin, deployment.inputs
     feedback = [admin.readable_topic(settings.feedback_topic)] if settings.feedback_topic else []
     search = (
         None if settings.label_again else OutputSearch(client, admin, settings.output, settings.dead_letters)
     )
-    start = GroupStart(admin, settings.group, deployment.shared_settings, settings.start_from, search)
+    alive = partial(health.beat, "searching the output for where to go on")
+    start = GroupStart(admin, settings.group, deployment.shared_settings, settings.start_from, search, alive)
     # A replica that is refused leaves nothing behind, so these two come before any topic is created.
     start.refuse_if_taken(inputs)
     if settings.max_bad_records:
@@ -92,7 +99,7 @@ def _plan(deployment: Deployment, settings: WorkerSettings) -> tuple[list[Loop],
     reviews = deployment.relay("reviews", subscription, handler, destinations, deployment.batch_limit())
     start.settle(inputs)
     relays: dict[str, Relay[Any]] = {"reviews": reviews}
-    loops, topics_by_group = list[Loop](), {settings.group: inputs}
+    loops, topics_by_group = [Loop("memory", trim_heaps, pause=TRIM_SECONDS)], {settings.group: inputs}
     if ledger := deployment.ledger:
         loops += _ledger_loops(deployment, ledger)
         if feedback:

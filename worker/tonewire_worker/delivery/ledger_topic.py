@@ -4,7 +4,7 @@ import logging
 import math
 import shlex
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tonewire.errors import TonewireError
 from tonewire_worker.config.accuracy import PARTITIONS
@@ -16,6 +16,7 @@ from tonewire_worker.kafka.admin import Admin, Topic
 log = logging.getLogger(__name__)
 
 _RETENTION = ("retention.ms", "retention.bytes")
+_TIMESTAMPS = "message.timestamp.type"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def plan_ledger(settings: StreamSettings) -> LedgerPlan:
     """
     config = {
         "cleanup.policy": "delete",
-        "message.timestamp.type": "LogAppendTime",
+        _TIMESTAMPS: "LogAppendTime",
         "retention.ms": str(settings.replayed_seconds * 1000),
         # A limit on size would delete reviews before their late feedback, and so bias the figures.
         "retention.bytes": "-1",
@@ -50,20 +51,22 @@ def plan_ledger(settings: StreamSettings) -> LedgerPlan:
 
 
 def require_ledger(admin: Admin, plan: LedgerPlan) -> Topic:
-    """The topic as it stands, if it can serve as the ledger. Changes nothing."""
+    """The topic, if it can serve as the ledger, without any spare partitions. Changes nothing."""
     name = plan.topic.name
     topic = admin.readable_topic(name)
     fresh_start = (
         "Stop the workers and delete it, or name another with --ledger-topic. The figures then start afresh."
     )
-    if topic.partition_count != PARTITIONS:
+    # An empty topic can be given more partitions, and empty ones to spare do no harm.
+    misplaced = topic.partitions if topic.partition_count < PARTITIONS else topic.partitions[PARTITIONS:]
+    if admin.offsets(misplaced, "oldest") != admin.offsets(misplaced, "end"):
         raise TonewireError(
             f"the ledger {name} has {topic.partition_count} partitions, and must have {PARTITIONS}, "
             f"because they decide where a review meets its feedback. {fresh_start}"
         )
     if admin.is_compacted(name):
         raise TonewireError(f"the ledger {name} is compacted, which drops its records. {fresh_start}")
-    return topic
+    return replace(topic, partition_count=min(topic.partition_count, PARTITIONS))
 
 
 def short_retention(admin: Admin, plan: LedgerPlan) -> dict[str, str]:
@@ -77,16 +80,27 @@ def _limit(setting: str) -> float:
 
 
 def prepare_ledger(admin: Admin, plan: LedgerPlan) -> None:
-    """Creates the topic or lengthens its retention. Raises `Denied` if this login cannot keep a ledger."""
+    """Creates the topic, or makes it fit. Raises `Denied` if this login cannot keep a ledger."""
     admin.group_offsets(plan.group)
     Destinations(admin, [plan.topic]).prepare()
     require_ledger(admin, plan)
+    _add_missing_partitions(admin, plan)
     if needed := short_retention(admin, plan):
         _raise_retention(admin, plan.topic.name, needed)
 
 
+def _add_missing_partitions(admin: Admin, plan: LedgerPlan) -> None:
+    """A broker creates a missing topic with its own defaults, as soon as any other client asks for it."""
+    name = plan.topic.name
+    if admin.readable_topic(name).partition_count < PARTITIONS:
+        # The settings come first, since other replicas start to write once the partitions are there.
+        admin.set_topic_config(name, {key: plan.topic.config[key] for key in (_TIMESTAMPS, *_RETENTION)})
+        admin.add_partitions(name, PARTITIONS)
+        log.info("Gave the topic %s the partitions and settings of a ledger.", name)
+
+
 class LedgerDestinations(Destinations):
-    """Checks the ledger again after a failure. If it is deleted, a broker may make one that cannot serve."""
+    """Checks the ledger again after a failure. It may have been deleted, and made again by a broker."""
 
     def __init__(self, admin: Admin, plans: Sequence[TopicPlan], ledger: LedgerPlan) -> None:
         super().__init__(admin, [*plans, ledger.topic])
@@ -95,6 +109,7 @@ class LedgerDestinations(Destinations):
     def prepare(self) -> Collection[int]:
         limits = super().prepare()
         try:
+            _add_missing_partitions(self._admin, self._ledger)
             require_ledger(self._admin, self._ledger)
         except TonewireError as error:
             raise Outage(str(error)) from None

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -82,16 +82,20 @@ class OutputSearch:
     output: str
     dead_letters: str
 
-    def positions(self, topic: Topic, floors: Offsets) -> Offsets | None:
-        """Where each partition of `floors` goes on, there or later. None if the output lacks the topic."""
+    def positions(self, topic: Topic, floors: Offsets, on_progress: Callable[[], None]) -> Offsets | None:
+        """Where each partition of `floors` goes on, there or later. None if the output lacks the topic.
+
+        It can take minutes. `on_progress` is called often, and may end the search by raising.
+        """
         unread_starts, unread_ends = self._extent(self.output)
         if not unread_ends:
             return None
         positions, ends = dict(floors), self.admin.offsets(floors, "stable")
         step, is_mentioned, reached = _FIRST_STEP, False, dict[Partition, int]()
+        labelled_at: dict[Partition, int] = {}
         # A record is labelled after it is written. So the search ends at labels that are older than every
         # record that still lacks one.
-        while (since := self._oldest_waiting(positions, ends)) is not None:
+        while (since := self._oldest_waiting(positions, ends, labelled_at)) is not None:
             starts = {
                 p: max(unread_starts[p], end - step)
                 for p, end in unread_ends.items()
@@ -101,12 +105,14 @@ class OutputSearch:
                 break
             found: _TracesByOffset = defaultdict(lambda: defaultdict(list))
             for run in read_span(self.client, starts, unread_ends):
+                on_progress()
                 reached[run.sources[0]] = min(reached.get(run.sources[0], 1 << 63), run.timestamps[0])
                 for trace in traces(run):
                     is_mentioned |= trace.partition.topic == topic.name
                     if positions.get(trace.partition, 0) <= trace.offset < ends.get(trace.partition, 0):
                         found[trace.partition][trace.offset].append(trace)
-            positions |= self._after_the_last_match(found)
+            for partition, last in self._last_matches(found).items():
+                positions[partition], labelled_at[partition] = last.offset + 1, last.written_at
             unread_ends |= starts
             step = min(4 * step, max(_FIRST_STEP, _LARGEST_STEP // len(starts)))
         # Another deployment may share the dead-letter topic, so dead letters alone prove nothing.
@@ -127,31 +133,41 @@ class OutputSearch:
             )
         return {partition: oldest[partition] for partition in ends}, ends
 
-    def _oldest_waiting(self, positions: Offsets, ends: Offsets) -> int | None:
-        """The earliest time at which a record from these positions on can have been labelled, if any is."""
+    def _oldest_waiting(
+        self, positions: Offsets, ends: Offsets, labelled_at: Mapping[Partition, int]
+    ) -> int | None:
+        """The earliest time at which a record from these positions on can have been labelled, if any is.
+
+        `labelled_at` is when the record before each position was labelled, where that is known.
+        """
         nearby = {p: min(ends[p], at + 100) for p, at in positions.items()}
         # Where the next offsets hold no record, or its time cannot be true, any time is possible.
         times, now = {p: 0 for p, end in nearby.items() if end < ends[p]}, time.time() * 1000
         firsts = Offsets()
         for run in read_span(self.client, positions, nearby):
             firsts.setdefault(run.sources[0], run.timestamps[0])
-        times |= {p: 0 if at > now + _CLOCK_SKEW_MS else at - _CLOCK_SKEW_MS for p, at in firsts.items()}
+        for partition, at in firsts.items():
+            times[partition] = 0 if at > now + _CLOCK_SKEW_MS else at - _CLOCK_SKEW_MS
+            if partition in labelled_at:
+                # A clock that is ahead makes the first of these too late, and a redriven record the second.
+                times[partition] = max(times[partition], min(at, labelled_at[partition]) - _USUAL_SKEW_MS)
         return min(times.values(), default=None)
 
-    def _after_the_last_match(self, found: _TracesByOffset) -> Offsets:
-        """For each partition, the offset after the last record that one of these traces is for."""
-        positions, width = Offsets(), 16
+    def _last_matches(self, found: _TracesByOffset) -> dict[Partition, Trace]:
+        """For each partition, the trace of the last record that one of these traces is for."""
+        last, width = dict[Partition, Trace](), 16
         ends = {partition: max(by_offset) + 1 for partition, by_offset in found.items()}
         while ends:
             starts = {p: max(min(found[p]), end - width) for p, end in ends.items()}
             for run in read_span(self.client, starts, ends):
                 partition = run.sources[0]
                 for record in run:
-                    if any(trace.is_of(record) for trace in found[partition].get(record.offset, ())):
-                        positions[partition] = record.offset + 1
-            earlier = {p: [at for at in found[p] if at < starts[p]] for p in ends.keys() - positions.keys()}
+                    for trace in found[partition].get(record.offset, ()):
+                        if trace.is_of(record):
+                            last[partition] = trace
+            earlier = {p: [at for at in found[p] if at < starts[p]] for p in ends.keys() - last.keys()}
             ends, width = {p: max(offsets) + 1 for p, offsets in earlier.items() if offsets}, 8 * width
-        return positions
+        return last
 
     def _past_dead_letters(self, positions: Offsets, since: int) -> Offsets:
         """The positions, each moved past the dead-lettered records that come straight after it."""

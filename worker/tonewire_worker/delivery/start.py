@@ -5,7 +5,8 @@ it. So an offset of a topic that has since been made again, or of another deploy
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -25,6 +26,11 @@ log = logging.getLogger(__name__)
 OUTPUT = "--output-topic"
 """The key of the output topic among the shared settings."""
 _ATTEMPTS = 3
+_SECONDS_BETWEEN_LOOKS = 2.0
+
+
+class _Overtaken(Exception):
+    """Another replica has given the group its offsets, so the search for them can end."""
 
 
 class Note(msgspec.Struct):
@@ -56,6 +62,8 @@ class GroupStart:
     start_from: Start = "oldest"
     search: OutputSearch | None = None
     """Finds how far the output has got. Without it, the output is not asked."""
+    on_searching: Callable[[], None] = lambda: None
+    """Called every few seconds during that search, which is no sign of a stuck replica."""
     is_new: bool = field(default=False, init=False)
     """Whether the group was found to have neither offsets nor output."""
 
@@ -89,8 +97,11 @@ class GroupStart:
         for _ in range(_ATTEMPTS):
             has_members, commits = self.refuse_if_taken(topics)
             changes = Offsets()
-            for topic in topics:
-                changes |= self._changes(topic, commits, has_members)
+            try:
+                for topic in topics:
+                    changes |= self._changes(topic, commits, has_members)
+            except _Overtaken:
+                continue
             notes = {topic.name: self.note(topic) for topic in topics}
             # Another replica may have been quicker, while the output was searched.
             if not changes or (
@@ -169,7 +180,19 @@ class GroupStart:
         return valid
 
     def _ask_output(self, topic: Topic, floors: Offsets) -> Offsets | None:
-        positions = self.search.positions(topic, floors) if self.search else None
+        if self.search is None:
+            return None
+        with_offsets, looked_at = self.admin.group_commits(self.group).keys(), time.monotonic()
+
+        def look_around() -> None:
+            nonlocal looked_at
+            if time.monotonic() - looked_at > _SECONDS_BETWEEN_LOOKS:
+                self.on_searching()
+                if self.admin.group_commits(self.group).keys() - with_offsets:
+                    raise _Overtaken
+                looked_at = time.monotonic()
+
+        positions = self.search.positions(topic, floors, look_around)
         if positions and positions != floors:
             log.warning(
                 "%s already has labels of %s, so the group %s goes on after them, at %s. "

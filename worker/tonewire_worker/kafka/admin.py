@@ -215,6 +215,15 @@ class Admin:
 
         self.ask(doing, create)
 
+    def add_partitions(self, name: str, total: int) -> None:
+        """It is no error if the topic has so many already."""
+
+        def add(client: Any) -> None:
+            with suppress(errors.InvalidPartitionsError):
+                client.create_partitions({name: total})
+
+        self.ask(f"adding partitions to {name}", add)
+
     def set_topic_config(self, name: str, config: Mapping[str, str]) -> None:
         """Changes these settings of a topic, and leaves its others."""
         resource = ConfigResource("topic", name, dict(config))

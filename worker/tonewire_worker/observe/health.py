@@ -1,6 +1,7 @@
 """What the probes say. Alive: every loop is turning. Ready: every loop that matters can do its work."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,6 +40,11 @@ class Health:
     def pulse(self, loop: str, *, decides_readiness: bool = True) -> Pulse:
         self._pulses[loop] = Pulse(self._clock, self._clock(), decides_readiness)
         return self._pulses[loop]
+
+    def beat(self, problem: str) -> None:
+        """For a long step, which calls this from within. A loop's thread has the loop's name."""
+        if pulse := self._pulses.get(threading.current_thread().name):
+            pulse.beat(problem)
 
     def why_dead(self) -> list[str]:
         now = self._clock()

@@ -28,13 +28,16 @@ warnings.filterwarnings("ignore", "Producer .* during close", RuntimeWarning)
 _OWN_SECONDS = port.CALL_SECONDS - 1
 _MANY_SENDS = 200
 _ANY_PARTITION = -1
+_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
+_SECONDS_FOR_THE_CAUSE = 0.5
 
 
 class Writer:
     """A `port.Producer` around one producer of confluent-kafka."""
 
     def __init__(self, settings: ConnectionSettings, transactional_id: str | None, limits: Collection[int]):
-        self._failures: list[str] = []
+        self._failure: str | None = None
+        self._refusal: str | None = None
         self._calls = Calls()
         self._in_transaction = False
         self._partition_counts: dict[str, int] = {}
@@ -73,7 +76,9 @@ class Writer:
 
     def _report(self, error: KafkaError | None, message: Message) -> None:
         if error is not None:
-            self._failures.append(f"writing to {message.topic()}: {describe(error)}")
+            self._failure = f"writing to {message.topic()}: {describe(error)}"
+            if error.code() not in _PURGED:
+                self._refusal = self._refusal or self._failure
 
     def begin(self) -> None:
         with outages("beginning a transaction"):
@@ -81,13 +86,20 @@ class Writer:
         self._in_transaction = True
 
     def send(self, outgoing: Outgoing, timestamp: int | None = None) -> None:
-        for topic, sends in outgoing.items():
-            with outages(f"writing to {topic}"):
-                for number, each in enumerate(self._rounds(topic, Sends.of(sends))):
-                    if number:
-                        self._flush(topic)
-                    self._enqueue(topic, each, timestamp)
-        self._flush(", ".join(outgoing))
+        try:
+            for topic, sends in outgoing.items():
+                with outages(f"writing to {topic}"):
+                    for number, each in enumerate(self._rounds(topic, Sends.of(sends))):
+                        if number:
+                            self._flush(topic)
+                        self._enqueue(topic, each, timestamp)
+            self._flush(", ".join(outgoing))
+        except Outage as outage:
+            # One refused record fails its whole transaction. The errors of the other records may come first,
+            # and do not say why.
+            with suppress(Outage), outages("waiting for the cause"):
+                self._client.flush(_SECONDS_FOR_THE_CAUSE)
+            raise Outage(self._refusal or str(outage)) from outage
 
     def _rounds(self, topic: str, sends: Sends) -> list[Sends]:
         """librdkafka sends a partition one batch at a time, and a thread spins while a second one waits."""
@@ -117,8 +129,8 @@ class Writer:
     def _flush(self, topics: str) -> None:
         with outages(f"writing to {topics}"):
             waiting = self._client.flush(port.CALL_SECONDS)
-        if self._failures:
-            raise Outage(self._failures[0])
+        if self._failure:
+            raise Outage(self._failure)
         if waiting:
             raise Outage(f"writing to {topics}: no answer from Kafka in {port.CALL_SECONDS:g} s")
 
