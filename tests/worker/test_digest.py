@@ -162,6 +162,19 @@ def test_one_persons_copies_are_no_trend(week, copies):
     assert summarise(week + copies).rising == []
 
 
+def test_the_same_words_with_no_author_are_shown_apart(week):
+    usual = [each._replace(text="Bad app") if number % 20 == 0 else each for number, each in enumerate(week)]
+    assert summarise(usual).repeated == []
+    digest = summarise(usual + incident(["The QR code is blank", "the qr code is blank!"] * 40))
+    [entry] = digest.repeated
+    assert (entry.phrase, entry.count, entry.expected) == ("The QR code is blank", 80, 0)
+    assert [each[:3] for each in entry.segments] == [("route", "C", 80)]
+    for show in (display.as_text, display.as_markdown):
+        assert "“The QR code is blank”: 80 reviews, against 0 expected." in show(digest)
+    assert summarise(week + incident(["The QR code is blank"] * 50, author="u-1")).repeated == []
+    assert summarise(week + incident(BLANK + BLANK[:1] * 20)).repeated == []
+
+
 def test_the_same_words_from_different_people_are_one(week):
     planted = [each._replace(author=each.id) for each in incident(["The QR code is blank"] * 80)]
     digest = summarise(week + planted)

@@ -15,6 +15,7 @@ from tonewire_worker.desk.digest.problems import (
     Complaint,
     Concentration,
     Worsening,
+    repeated_texts,
     rising_complaints,
     worsening_segments,
 )
@@ -36,18 +37,22 @@ class Digest:
     baseline_reviews: int
     rising: list[Complaint]
     worsening: list[Worsening]
+    repeated: list[Complaint]
+    """Texts that came many times with no author, so that one person may have sent them all."""
 
     @property
     def enough_history(self) -> bool:
-        """Without it, both lists are empty and say nothing."""
+        """Without it, the lists are empty and say nothing."""
         return self.baseline_reviews >= MIN_BASELINE_REVIEWS
 
     @classmethod
     def of(cls, periods: Periods) -> Self:
         reviews, before = int(periods.recent.sum()), int(periods.baseline.sum())
-        rising = rising_complaints(periods) if before >= MIN_BASELINE_REVIEWS else []
-        worsening = worsening_segments(periods) if before >= MIN_BASELINE_REVIEWS else []
-        return cls(periods.baseline_start, periods.start, periods.end, reviews, before, rising, worsening)
+        span = periods.baseline_start, periods.start, periods.end, reviews, before
+        if before < MIN_BASELINE_REVIEWS:
+            return cls(*span, [], [], [])
+        rising = rising_complaints(periods)
+        return cls(*span, rising, worsening_segments(periods), repeated_texts(periods, rising))
 
 
 def summarise(

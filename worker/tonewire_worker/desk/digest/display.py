@@ -12,6 +12,7 @@ from tonewire_worker.observe.terminal import printable
 
 Escape = Callable[[str], str]
 
+_REPEATED = "The same words again and again, perhaps from one person"
 # Punctuation that could start markup, a mention or an automatic link.
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&@$]|:(?=[/\w])|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )", re.IGNORECASE)
 
@@ -32,6 +33,7 @@ def as_json(digest: Digest) -> str:
     whole = {
         "rising": list(map(entry, digest.rising)),
         "worsening": list(map(asdict, digest.worsening)),
+        "repeated": list(map(entry, digest.repeated)),
         **{name: _moment(time).isoformat(timespec="seconds") for name, time in times.items()},
         "reviews": digest.reviews,
         "baseline_reviews": digest.baseline_reviews,
@@ -46,6 +48,8 @@ def as_text(digest: Digest) -> str:
         lines += ["", f"{rank:>2}. {printable(complaint.phrase)}"]
         lines += [f"    {fact}" for fact in _facts(complaint, printable)]
         lines += [f"      > {printable(example)}" for example in complaint.examples]
+    if digest.repeated:
+        lines += ["", f"{_REPEATED}:", *(f"    {_repeat(each, printable)}" for each in digest.repeated)]
     if digest.worsening:
         lines += ["", "Getting worse:", *(f"    {_worse(each, printable)}" for each in digest.worsening)]
     return "\n".join(lines)
@@ -57,6 +61,8 @@ def as_markdown(digest: Digest) -> str:
         lines += ["", f"## {rank}. {_escaped(complaint.phrase)}", ""]
         lines += [f"- {fact}" for fact in _facts(complaint, _escaped)]
         lines += [f"\n> {_escaped(example)}" for example in complaint.examples]
+    if digest.repeated:
+        lines += ["", f"## {_REPEATED}", "", *(f"- {_repeat(each, _escaped)}" for each in digest.repeated)]
     if digest.worsening:
         lines += ["", "## Getting worse", "", *(f"- {_worse(each, _escaped)}" for each in digest.worsening)]
     return "\n".join(lines)
@@ -123,6 +129,10 @@ def _facts(complaint: Complaint, escape: Escape) -> list[str]:
     if complaint.wordings:
         facts.append("Also as: " + "; ".join(f"“{escape(each)}”" for each in complaint.wordings))
     return facts
+
+
+def _repeat(complaint: Complaint, escape: Escape) -> str:
+    return " ".join([f"“{escape(complaint.phrase)}”:", *_facts(complaint, escape)])
 
 
 def _worse(each: Worsening, escape: Escape) -> str:

@@ -83,6 +83,8 @@ class Periods:
     signed: Array
     """Those whose author is known and whose text is short. They are no copies, however alike they are."""
     lengths: Array
+    fingerprints: Array
+    """The same for texts that differ only in case, punctuation, numbers or the order of words."""
     segments: dict[str, Segment]
     words: list[Words]
     quotes: dict[int, tuple[Any, str]]
@@ -170,10 +172,11 @@ class Collector:
             inside &= ~withdrawn
         # Copies are looked for in stretches as long as the recent period, so that both periods lose as many.
         stretches = (end - times) // self._since
+        fingerprints = column("fingerprints", np.int64)
         complaints, independent, signed = _without_repeats(
             inside & (lengths > 0),
             stretches,
-            column("fingerprints", np.int64),
+            fingerprints,
             column("authors", np.int64),
             lengths <= _SHORT_TEXT_WORDS,
         )
@@ -195,6 +198,7 @@ class Collector:
             independent=independent,
             signed=signed,
             lengths=lengths,
+            fingerprints=fingerprints,
             segments=segments,
             words=self._words,
             quotes={row: quote for _, quotes in self._quotes for row, quote in quotes.items()},

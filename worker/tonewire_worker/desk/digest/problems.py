@@ -14,6 +14,7 @@ from tonewire_worker.desk.digest.trends import (
     LANGUAGE,
     MIN_COUNT,
     MIN_HISTORY,
+    MIN_RISE,
     Trend,
     Trends,
     surprise,
@@ -32,6 +33,7 @@ _WORDINGS, _EXAMPLES = 4, 3
 # How alike two problems' words must be for them to be one: anywhere, and in the same segments and hours.
 _ALIKE, _ALIKE_TOGETHER = 0.3, 0.05
 _MIN_WORSENING = 0.05
+_MIN_REPEATS = 10
 
 
 class Concentration(NamedTuple):
@@ -105,7 +107,34 @@ def rising_complaints(periods: Periods) -> list[Complaint]:
         stronger, weaker = pair
         problems[problems.index(stronger)] = _Problem(np.union1d(stronger.rows, weaker.rows), periods, trends)
         problems.remove(weaker)
-    return [_describe(periods, problem) for problem in problems[:MAX_ENTRIES]]
+    return [
+        _describe(periods, each.rows, each.segments, *each.wording.describe(_WORDINGS, _EXAMPLES))
+        for each in problems[:MAX_ENTRIES]
+    ]
+
+
+def repeated_texts(periods: Periods, rising: list[Complaint]) -> list[Complaint]:
+    """Short texts that have come many times with no author, the most frequent first.
+
+    Each may be one person's copies, so it is no trend. But it may be many customers, so it is not hidden.
+    """
+    unsigned = periods.complaints & ~periods.signed
+    texts, counts = np.unique(periods.fingerprints[unsigned & periods.recent], return_counts=True)
+    chance = (periods.complaints & periods.recent).sum() / max(periods.complaints.sum(), 1)
+    rows = np.flatnonzero(unsigned & np.isin(periods.fingerprints, texts[counts >= _MIN_REPEATS]))
+    rows = rows[np.argsort(periods.fingerprints[rows], kind="stable")]
+    groups = np.split(rows, np.flatnonzero(np.diff(periods.fingerprints[rows])) + 1) if len(rows) else []
+    listed = {id_ for complaint in rising for id_ in complaint.ids if id_ is not None}
+    every_copy, found = replace(periods, independent=periods.complaints), []
+    for group in groups:
+        recent = group[periods.recent[group]]
+        review_id, text = periods.quotes[int(recent[0])]
+        is_surprising = surprise(len(recent), len(group), chance) > math.log(len(texts) / FALSE_ALARMS)
+        if is_surprising and review_id not in listed:
+            segments = _concentrations(every_copy, recent)
+            found.append(_describe(periods, group, segments, [" ".join(text.split())], []))
+    found = [each for each in found if each.count >= MIN_RISE * each.expected]
+    return sorted(found, key=lambda each: -each.count)[:MAX_ENTRIES]
 
 
 def _group(periods: Periods, trends: Trends) -> list[Array]:
@@ -190,21 +219,23 @@ def _concentrations(periods: Periods, rows: Array) -> list[Concentration]:
     return sorted(found, key=lambda each: each.usual_share - each.share)
 
 
-def _describe(periods: Periods, problem: _Problem) -> Complaint:
-    recent = problem.recent[np.argsort(-periods.times[problem.recent], kind="stable")]
-    (phrase, *wordings), examples = problem.wording.describe(_WORDINGS, _EXAMPLES)
+def _describe(
+    periods: Periods, rows: Array, segments: list[Concentration], wordings: list[str], examples: list[str]
+) -> Complaint:
+    recent = rows[periods.recent[rows]]
+    recent = recent[np.argsort(-periods.times[recent], kind="stable")]
     # Neither a wave of praise nor the problem's own reviews should raise what was expected.
     growth = min(
-        (mask & periods.recent).sum() / (mask & periods.baseline).sum()
+        (mask & periods.recent).sum() / max((mask & periods.baseline).sum(), 1)
         for mask in (periods.complaints, periods.recent | periods.baseline)
     )
     return Complaint(
-        phrase=phrase,
-        wordings=wordings,
+        phrase=wordings[0],
+        wordings=wordings[1:],
         count=len(recent),
-        expected=float((len(problem.rows) - len(recent)) * growth),
-        began=_began(periods, problem.rows),
-        segments=problem.segments,
+        expected=float((len(rows) - len(recent)) * growth),
+        began=_began(periods, rows),
+        segments=segments,
         examples=examples,
         ids=[periods.quotes[row][0] for row in recent.tolist()],
     )

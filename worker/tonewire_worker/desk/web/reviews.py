@@ -33,7 +33,7 @@ def find(visit: Visit, limit: int, before: int | None = None) -> Found:
     among, highlighted = None, filters.terms[0]
     if phrase := filters["complaint"]:
         digest = visit.desk.rising.latest()
-        rising = digest.rising if digest else []
+        rising = digest.rising + digest.repeated if digest else []
         if complaint := next((each for each in rising if phrase in (each.phrase, *each.wordings)), None):
             among, highlighted = complaint.ids, [*highlighted, complaint.phrase, *complaint.wordings]
         else:

@@ -36,6 +36,7 @@ def page() -> str:
         top=display.round_up(max(bar.counts.total() for bar in trend)),
         digest=digest,
         complaints=[(each, _examples(visit, each)) for each in (digest.rising if digest else ())],
+        repeated=digest.repeated if digest else (),
         negative=next((label for label in held.labels if display.tone(label) == "negative"), None),
         ids_are_shared=figures.ids_are_shared(visit.db, day.start, day.counts.total()),
         reasons=REASONS,
