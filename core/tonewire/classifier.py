@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -104,6 +105,19 @@ def likeliest(logits: Array) -> int:
     for label in range(len(logits)):
         if logits[label] > logits[best]:
             best = label
+    return best
+
+
+@stage
+def to_probabilities(logits: Array, temperature: float, scores: Array) -> int:
+    """Fills in the scores, and returns the likeliest label."""
+    best, total = likeliest(logits), 0.0
+    for label in range(len(logits)):
+        # Taking the greatest away keeps the longest text from overflowing.
+        scores[label] = math.exp((logits[label] - logits[best]) / temperature)
+        total += scores[label]
+    for label in range(len(logits)):
+        scores[label] /= total
     return best
 
 

@@ -12,6 +12,7 @@ from tonewire.compiled.batch import Batch
 from tonewire.compiled.json_writer import DECIMALS, make_pieces, quoted, write_json
 from tonewire.compiled.packed import Packed
 from tonewire.compiled.records import MENTION, REASONS, Array
+from tonewire.evidence.columns import joined_phrases
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,25 +167,15 @@ class Verdicts(Sequence[Verdict]):
         }
         for label, scores in zip(self.labels, self.scores.T, strict=True):
             columns[f"score_{label}"] = _rounded(scores, answered)
-        columns["evidence"], columns["counter_evidence"] = self._evidence_columns()
+        positive, negative = polar_labels(self.labels)
+        leans_up = self.scores[:, positive] >= self.scores[:, negative]
+        for name, side in (("evidence", leans_up), ("counter_evidence", ~leans_up)):
+            columns[name] = joined_phrases(self._texts, self._phrases, self._records["phrases"].copy(), side)
         indices = np.where(answered[:, None], self.aspect_label_indices, -1 - self.aspects_mentioned)
         for name, column in zip(self._mentions.names if self._mentions else (), indices.T, strict=True):
             columns[f"aspect_{name}"] = _named((*self.labels, "mentioned", None), column)
         columns["model"] = [self._names.model_id] * len(self)
         return columns
-
-    def _evidence_columns(self) -> tuple[list[str | None], list[str | None]]:
-        rows, places = np.nonzero(np.arange(self._phrases.shape[1]) < self._records["phrases"][:, None])
-        phrases, offsets = self._phrases[rows, places], self._texts.offsets[rows]
-        positive, negative = polar_labels(self.labels)
-        leans_up = self.scores[rows, positive] >= self.scores[rows, negative]
-        against = (phrases["weight"] > 0) != leans_up
-        starts, ends = (offsets + phrases["start"]).tolist(), (offsets + phrases["end"]).tolist()
-        sides: tuple[list[str | None], list[str | None]] = [None] * len(self), [None] * len(self)
-        for row, side, start, end in zip(rows.tolist(), against.tolist(), starts, ends, strict=True):
-            phrase, before = self._texts.data[start:end].decode(), sides[side][row]
-            sides[side][row] = f"{before} | {phrase}" if before else phrase
-        return sides
 
     def to_json(self) -> list[bytes]:
         """For each text, the members of a JSON object without its braces. Numbers have four decimals."""

@@ -157,3 +157,10 @@ def test_a_failure_leaves_the_earlier_file(tmp_path):
         replacing(tmp_path / "no" / "a.csv"),
     ):
         pass
+
+
+def test_fractions_and_truth_values_in_csv():
+    file = io.BytesIO()
+    rows = [[0.1, 1e300, True], [None, float("inf"), False], [float("nan"), -2.0, None]]
+    write_table(file, ["a", "b", "c"], rows, "csv")
+    assert file.getvalue().decode("utf-8-sig").split() == ["a,b,c", "0.1,1e+300,true", ",inf,false", ",-2.0,"]

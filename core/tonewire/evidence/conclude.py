@@ -1,10 +1,8 @@
 """Turns a classifier's reading of each text into a verdict: calibrates, abstains, flags `mixed` and cites."""
 
-import math
-
 import numpy as np
 
-from tonewire.classifier import Classifier, choose_axis, likeliest, polar_labels
+from tonewire.classifier import Classifier, choose_axis, polar_labels, to_probabilities
 from tonewire.compiled.compiling import entry_point, stage
 from tonewire.compiled.records import NO_TEXT, PAUSE, WORD, Array, Record, record_of
 from tonewire.evidence.phrases import cite
@@ -30,19 +28,6 @@ def compile_rules(classifier: Classifier) -> Array:
     record["positive"], record["negative"] = polar_labels(classifier.labels)
     record["cites_clauses"] = rules.cites_clauses
     return record
-
-
-@stage
-def to_probabilities(logits: Array, temperature: float, scores: Array) -> int:
-    """Fills in the scores, and returns the likeliest label."""
-    best, total = likeliest(logits), 0.0
-    for label in range(len(logits)):
-        # Taking the greatest away keeps the longest text from overflowing.
-        scores[label] = math.exp((logits[label] - logits[best]) / temperature)
-        total += scores[label]
-    for label in range(len(logits)):
-        scores[label] /= total
-    return best
 
 
 @stage

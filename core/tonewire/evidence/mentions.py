@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonewire.classifier import Classifier, Reading, choose_axis
+from tonewire.classifier import Classifier, Reading, choose_axis, to_probabilities
 from tonewire.compiled.batch import Batch
 from tonewire.compiled.compiling import entry_point, stage
 from tonewire.compiled.hashing import hash_of, join
 from tonewire.compiled.records import FULL_STOP, PAUSE, SPAN, Array, Record, record_of
 from tonewire.compiled.table import MISSING, Table, find
-from tonewire.evidence.conclude import to_probabilities
 from tonewire.evidence.phrases import MAX_CLAUSE_BYTES
 from tonewire.text.characters import clip
 from tonewire.text.clauses import CONTRAST

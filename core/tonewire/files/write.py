@@ -12,8 +12,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from itertools import chain, islice, repeat
+from math import inf
 from pathlib import Path
 from typing import IO, Any, Literal, Protocol, cast, get_args
+
+import orjson
 
 from tonewire.errors import TonewireError
 from tonewire.files.fields import Row, as_text
@@ -195,9 +198,12 @@ class _DelimitedEncoder:
 
     def _cells(self, column: Sequence[Any]) -> Sequence[str]:
         kinds = set(map(type, column)) - {type(None)}
+        if kinds <= {float, bool} and inf not in column and -inf not in column:
+            # orjson spells a float ten times as fast as `str`. It writes None and NaN as null.
+            return orjson.dumps(column)[1:-1].decode().replace("null", "").split(",")
         if kinds <= {int, float, date}:
             return ["" if value is None or value != value else str(value) for value in column]
-        cells = [value if type(value) is str else as_text(value) for value in column]
+        cells = [value if type(value) is str else "" if value is None else as_text(value) for value in column]
         whole = "\0" + "\0".join(cells)
         if _MAY_START_FORMULA.search(whole):
             cells = [

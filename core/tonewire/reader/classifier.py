@@ -216,7 +216,8 @@ class ReaderClassifier:
         )
         encoded, _ = self.vocabulary.encode(batch, reading.tokens, spans)
         own = pool_spans(self._run(encoded), encoded.offsets, self.network.bias)
-        both: Array = weights[:, :1] * logits + weights[:, 1:] * own
+        # Without its bias, the linear model says nothing of a clause in which it knows no word.
+        both: Array = weights[:, :1] * (logits - self.linear.header.bias) + weights[:, 1:] * own
         return both
 
     def _run(self, encoded: Encoded) -> Array:

@@ -1,10 +1,8 @@
 """Runs the reader's network over a batch, and blends what it says with the linear model's reading."""
 
-import math
-
 import numpy as np
 
-from tonewire.classifier import choose_axis, likeliest
+from tonewire.classifier import choose_axis, to_probabilities
 from tonewire.compiled.compiling import entry_point, stage
 from tonewire.compiled.records import PAUSE, Array
 from tonewire.reader.network import COLUMNS, TILE, embed, forward, pool
@@ -35,7 +33,7 @@ def choose_weights(
     sure_of_long: float,
 ) -> Array:
     """For each span, the weights of the linear model's logits, which are given, and of the network's."""
-    weights = np.zeros((len(spans), 2))
+    weights, scores = np.zeros((len(spans), 2)), np.empty(logits.shape[1])
     for row in range(len(spans)):
         text, size = spans[row]["text"], spans[row]["last"] + 1 - spans[row]["first"]
         short, long = by_language[max(languages[text], 0), 0], by_language[max(languages[text], 0), 1]
@@ -44,7 +42,8 @@ def choose_weights(
         knows_the_words = not reasons[text] or unknown_counts[text] <= size // 4
         is_linear_of_use = long[0] > 0 and knows_the_words and languages[text] != NO_WORDS
         sure = sure_of_long if size >= _LONG_TEXT else sure_of_short
-        is_sure = is_linear_of_use and not reasons[text] and _confidence(logits[row], temperature) >= sure
+        confidence = scores[to_probabilities(logits[row], temperature, scores)]
+        is_sure = is_linear_of_use and not reasons[text] and confidence >= sure
         if is_sure or languages[text] == UNKNOWN_LANGUAGE:
             weights[row, 0] = 1
             continue
@@ -53,14 +52,6 @@ def choose_weights(
         if not is_linear_of_use:
             weights[row, 0], weights[row, 1] = 0, weights[row, 0] * temperature + weights[row, 1]
     return weights
-
-
-@stage
-def _confidence(logits: Array, temperature: float) -> float:
-    best, total = likeliest(logits), 0.0
-    for label in range(len(logits)):
-        total += math.exp((logits[label] - logits[best]) / temperature)
-    return 1 / total
 
 
 @entry_point

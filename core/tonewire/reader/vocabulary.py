@@ -12,6 +12,7 @@ import numpy as np
 from tonewire.compiled.batch import Batch
 from tonewire.compiled.compiling import entry_point, inline, stage
 from tonewire.compiled.hashing import SEED, extend, finish, hash_of, join
+from tonewire.compiled.processor import prefetch
 from tonewire.compiled.records import PAUSE, SPAN, WORD, Array, Record
 from tonewire.compiled.table import (
     FIRST_VALUE,
@@ -39,6 +40,7 @@ _LONG_PASSAGE = 192
 _MOST_PIECES, _LONGEST_PIECE = 8, 16
 # A language is settled by this lead over every other, in nats, or after so many words.
 _SURE_LEAD, _MOST_WORDS = 14.0, 60
+_USUAL_TOKENS = 13
 # The first language starts so far ahead, because one or two words seldom show theirs.
 _HEAD_START = 2.5
 # Below this, the text is in none of the languages.
@@ -199,12 +201,25 @@ def _identify(
     languages = np.empty(len(offsets) - 1, np.int16)
     entries, totals = np.empty(_MOST_PIECES, np.int32), np.empty(language_odds.shape[1], np.float32)
     for row in range(len(languages)):
+        # Both tables are larger than the processor's cache, so the next two texts' rows are asked for now.
+        for token in _opening(token_offsets, row + 2):
+            prefetch_row(table, locate(table, tokens[token]["hash"]))
+        for token in _opening(token_offsets, row + 1):
+            prefetch(language_odds.ctypes.data + _entry(table, tokens[token]["hash"]) * len(totals))
         text, own = (
             letters[offsets[row] - offsets[0] :],
             tokens[token_offsets[row] : token_offsets[row + 1]],
         )
         languages[row] = _language_of(text, own, table, language_odds, entries, totals)
     return languages
+
+
+@inline
+def _opening(token_offsets: Array, row: int) -> range:
+    """The first tokens of a text, which usually settle its language. None past the last text."""
+    last = len(token_offsets) - 1
+    first, end = token_offsets[min(row, last)], token_offsets[min(row + 1, last)]
+    return range(first, min(first + _USUAL_TOKENS, end))
 
 
 @stage
