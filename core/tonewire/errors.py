@@ -8,7 +8,7 @@ from typing import Self
 _SETTING = re.compile(r"\{(\w+)\}")
 
 
-def name_settings(hint: str, spell: Callable[[str], str] = "`{}`".format) -> str:
+def name_settings(hint: str, spell: Callable[[str], str]) -> str:
     """The hint, with each `{setting}` in it spelled as the caller's users would write it."""
     return _SETTING.sub(lambda match: spell(match[1]), hint)
 
@@ -32,7 +32,7 @@ class TonewireError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
-        return f"{self.message} {name_settings(self.hint)}" if self.hint else self.message
+        return self.describe("`{}`".format)
 
     def describe(self, spell: Callable[[str], str]) -> str:
         """The message and the hint, with each setting's name passed through `spell`."""

@@ -77,7 +77,8 @@ class Explanation:
 
 
 def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanation:
-    """
+    """Reads the text once, and keeps what each stage made of it.
+
     >>> import tonewire
     >>> " ".join(explain(tonewire.load(), "Seats were not comfortable but staff was polite").marked)
     'seats were not NOT_comfortable but staff was polite'
@@ -86,6 +87,8 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
     pipeline, temperature = classifier.pipeline, classifier.rules.temperature
     _, spellings = spell(text, pipeline.model_copy(update={"drop_stop_words": False}))
     tokens, kept = spell(text, pipeline)
+    trace = classifier.trace(batch) if isinstance(classifier, ReaderClassifier) else None
+    reading = trace.reading if trace else classifier.read(batch)
     explanation = Explanation(
         "transformer",
         pipeline,
@@ -93,8 +96,8 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
         kept,
         ["NOT_" * negated + word for word, negated in zip(kept, tokens["negated"].tolist(), strict=True)],
         tokens["weight"].tolist(),
-        _clauses(batch.data, classifier.read(batch).tokens.records[: len(kept)], temperature),
-        model.predict([text], aspects)[0],
+        _clauses(batch.data, reading.tokens.records[: len(kept)], temperature),
+        model.judge(batch, lambda _: reading, aspects)[0],
         dict.fromkeys(model.labels, 0.0),
     )
     if isinstance(classifier, LinearClassifier):
@@ -102,9 +105,9 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
             f"{classifier.header.algorithm}, {len(classifier.parameters.keys):,} features"
         )
         _add_features(explanation, classifier, text, 1.0)
-    elif isinstance(classifier, ReaderClassifier):
+    elif trace and isinstance(classifier, ReaderClassifier):
         explanation.description = f"reader and linear, {len(model.languages)} languages"
-        _, weights, outputs = classifier.trace(batch)
+        _, weights, outputs = trace
         if weights[0, 0]:
             _add_features(explanation, classifier.linear, text, float(weights[0, 0]))
         if weights[0, 1]:

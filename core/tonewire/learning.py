@@ -15,8 +15,11 @@ from tonewire.evaluation.confusion import ConfusionMatrix
 from tonewire.evaluation.trials import folds
 from tonewire.extras import needs_extra
 from tonewire.files import LabelledReviews
+from tonewire.linear.classifier import LinearClassifier
 from tonewire.model import Model
+from tonewire.reader.classifier import ReaderClassifier
 from tonewire.training import TrainingOptions, train
+from tonewire.training.data import FAIR_AGREEMENT
 
 with needs_extra("train", "learning"):
     from scipy import stats
@@ -24,9 +27,7 @@ with needs_extra("train", "learning"):
 FOLDS = 5
 SIGNIFICANCE = 0.05
 LEAST_EXAMPLES = 50
-# Examples that agree with the model less often than this are largely its mistakes, and no fair sample.
-_FAIR_AGREEMENT = 0.5
-# Nor are examples in which a label's share of the model's answers is this far from its share in the stream.
+# Examples are no fair sample if a label's share of the model's answers is this far from that in the stream.
 _FAIR_GAP = 0.25
 _OTHERS_WHEN_ONE_SIDED = 4
 
@@ -89,6 +90,15 @@ class _Answers(NamedTuple):
     scores: Array
 
 
+def require_adaptable(model: Model) -> None:
+    """Refuses a transformer now, and not after it has spent hours on reading the examples."""
+    if not isinstance(model.classifier, LinearClassifier | ReaderClassifier):
+        raise TonewireError(
+            f"{model.id} is a transformer, which cannot be adapted this way. Fine-tune it with "
+            "`tonewire train`, on an export of the stream."
+        )
+
+
 def learn(
     current: Model,
     texts: Sequence[str],
@@ -103,6 +113,7 @@ def learn(
 
     `corrections` are the places of the examples that were chosen for being wrong. `name` starts the new id.
     """
+    require_adaptable(current)
     if unknown := set(labels) - set(current.labels):
         raise TonewireError(f"the model has no label {min(unknown)!r:.40}. Train a new model for new labels.")
     other_languages = _in_other_languages(current, texts)
@@ -208,7 +219,7 @@ def _counterweight(
     is_right = answers == [current.labels.index(label) for label in labels]
     is_wrong, is_sample = (answers >= 0) & ~is_right, (answers >= 0) & ~is_correction
     right, wrong = int(is_right.sum()), int(is_wrong.sum())
-    if right + len(usable) < _FAIR_AGREEMENT * (right + wrong + len(usable)):
+    if right + len(usable) < FAIR_AGREEMENT * (right + wrong + len(usable)):
         raise TonewireError(
             f"the feedback disagrees with the model on {wrong:,} of {right + wrong:,} reviews, and "
             f"there are only {len(usable):,} other reviews to weigh against those. Learning from "
@@ -216,7 +227,7 @@ def _counterweight(
         )
     confidence = float(np.clip(verdicts.confidences[usable].mean(), 0.5, 0.95)) if len(usable) else 0.5
     right_for_each_wrong = confidence / (1 - confidence)
-    is_mistakes = bool(is_right[is_sample].sum() < _FAIR_AGREEMENT * is_sample.sum())
+    is_mistakes = bool(is_right[is_sample].sum() < FAIR_AGREEMENT * is_sample.sum())
     is_slanted = len(set(labels)) == 1 or _mixes_differ(answers[is_sample], verdicts.label_indices[usable])
     needed = max(
         math.ceil((is_wrong & is_correction).sum() * right_for_each_wrong),

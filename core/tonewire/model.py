@@ -1,6 +1,6 @@
 """A model of any kind, and where models come from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from tonewire import model_file
 from tonewire.aspects import Aspects
-from tonewire.classifier import Classifier
-from tonewire.compiled.batch import pack
+from tonewire.classifier import Classifier, Reading
+from tonewire.compiled.batch import Batch, pack
 from tonewire.compiled.records import MAX_PHRASES, MENTION, PHRASE, VERDICT
 from tonewire.errors import TonewireError
 from tonewire.evidence.conclude import compile_rules, conclude
@@ -39,7 +39,10 @@ class Model:
 
         Raises `TonewireError` if one is longer than `limits.MAX_TEXT_BYTES`.
         """
-        batch = pack(texts)
+        return self.judge(pack(texts), self.classifier.read, aspects)
+
+    def judge(self, batch: Batch, read: Callable[[Batch], Reading], aspects: Aspects | None) -> Verdicts:
+        """`predict`, with `read` in the classifier's place, for a caller that has the reading already."""
         records, scores = np.zeros(batch.size, VERDICT), np.zeros((batch.size, len(self.labels)))
         phrases, mentions = np.empty((batch.size, MAX_PHRASES), PHRASE), None
         if aspects is not None:
@@ -48,10 +51,10 @@ class Model:
             found["label"] = -1
             mentions = Mentions(aspects.names, found, np.zeros((*shape, len(self.labels)), np.float32))
         for rows, part in batch.split(_PART_BYTES):
-            reading = self.classifier.read(part)
+            reading = read(part)
             logits, tokens, reasons, languages, unknown_counts = reading
-            read = tokens.records, tokens.offsets, logits, reasons, languages, unknown_counts
-            conclude(part.data, part.offsets, *read, self._rules, records[rows], scores[rows], phrases[rows])
+            known = tokens.records, tokens.offsets, logits, reasons, languages, unknown_counts
+            conclude(part.data, part.offsets, *known, self._rules, records[rows], scores[rows], phrases[rows])
             if mentions is not None:
                 results = records[rows], mentions.records[rows], mentions.scores[rows]
                 judge_aspects(self.classifier, self._rules, terms, part, reading, *results)

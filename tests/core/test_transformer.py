@@ -12,6 +12,7 @@ import pytest
 import tonewire
 from tests.support.transformer import WINDOW, make_transformer, reviews
 from tonewire.errors import TonewireError
+from tonewire.explanation import explain
 from tonewire.training import TrainingOptions, train
 from tonewire_worker.cli.main import main
 
@@ -83,6 +84,19 @@ def test_evidence_mixed_and_aspects_come_from_the_clauses(model):
     }
     assert all(text[each.start : each.end] == each.text for each in verdict.evidence)
     assert [mention.label for mention in verdict.aspects.values()] == ["positive", "negative"]
+
+
+def test_explain_runs_the_network_once(model, monkeypatch):
+    text, engine, runs = TEXTS[0], model.classifier.engine, []
+    verdict, run = model.predict([text])[0], engine.run
+    monkeypatch.setattr(engine, "run", lambda windows: runs.append(windows) or run(windows))
+    assert explain(model, text).verdict == verdict and len(runs) == 1
+
+
+def test_learn_refuses_a_transformer_before_it_connects(tuned, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("tonewire_worker.kafka.admin.Admin", None)
+    assert main(["learn", "--model", str(tuned), "--output", str(tmp_path / "m")]) == 2
+    assert "cannot be adapted" in capsys.readouterr().err
 
 
 def test_a_verdict_depends_on_neither_mess_nor_the_other_texts(model):

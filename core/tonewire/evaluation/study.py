@@ -12,7 +12,7 @@ from tonewire.evaluation.trials import Curve, Split, Status, options_for, run_tr
 from tonewire.files import LabelledReviews, listing
 from tonewire.labels import match_label
 from tonewire.limits import MAX_LABELS
-from tonewire.training import ALGORITHMS, DEFAULT_ALGORITHM, TrainingOptions
+from tonewire.training import ALGORITHMS, TrainingOptions
 
 if TYPE_CHECKING:
     from tonewire.model import Model
@@ -147,8 +147,7 @@ def overlap_remarks(split: Split) -> list[str]:
 
 def cross_validate(splits: list[Split], options: TrainingOptions, status: Status) -> Study:
     data, answers = splits[0].target, run_trial(splits, options, status)
-    algorithm = options.algorithm or ("lexicon" if options.lexicon else DEFAULT_ALGORITHM)
-    return Study(algorithm, data, answers, sorted(set(data.labels)), len(splits))
+    return Study(options.chosen_algorithm, data, answers, sorted(set(data.labels)), len(splits))
 
 
 def compare_algorithms(study: Study, splits: list[Split], options: TrainingOptions, status: Status) -> None:

@@ -14,6 +14,12 @@ from tonewire.limits import MAX_LABELS
 OnStep: TypeAlias = Callable[[float], None]
 """Is told how much of a step is done, from 0 to 1."""
 
+FAIR_AGREEMENT = 0.5
+"""A model that is right less often than this on new examples is being shown its mistakes, and no fair sample.
+
+Learning from those at full strength would teach it to answer the opposite of whatever it thinks.
+"""
+
 _SMALL_SOURCE = 1000
 _TOO_MANY_FOR_CHANCE = 200
 _FOLDS = 5

@@ -11,7 +11,7 @@ from scipy import linalg, optimize, special
 
 from tonewire.compiled.records import Array
 from tonewire.labels import SENTIMENTS
-from tonewire.training.data import OnStep
+from tonewire.training.data import FAIR_AGREEMENT, OnStep
 from tonewire.training.features import Examples, Linear
 
 # A new model.
@@ -31,9 +31,6 @@ _CONTINUED_VARIANCE = 6.0
 _CONTINUED_NEUTRAL_SPREAD = 0.8
 _CONTINUED_BIAS_SPREAD = 0.5
 _NEW_FEATURE_SCALE = 0.25
-# A model that is right less often than this on its new examples is being shown its mistakes, and no fair
-# sample. Learning from those at full strength would teach it to answer the opposite of whatever it thinks.
-_FAIR_AGREEMENT = 0.5
 _LEAST_TRUST = 0.1
 
 # The solver.
@@ -80,7 +77,7 @@ def adapt(
     given = own.targets.argmax(axis=1)
     judged = is_known_label[given]
     agreement = np.mean((mean.logits(own).argmax(axis=1) == given)[judged]) if judged.any() else 1.0
-    trust = np.clip(agreement / _FAIR_AGREEMENT, _LEAST_TRUST, 1.0)
+    trust = np.clip(agreement / FAIR_AGREEMENT, _LEAST_TRUST, 1.0)
 
     # A word that said nothing in the old reviews may say much in the new ones.
     freedom = np.maximum(mean.scales, typical)

@@ -70,6 +70,11 @@ class TrainingOptions(BaseModel):
         stages = self.model_dump(include=set(PipelineSettings.model_fields), exclude_none=True)
         return PipelineSettings(**stages)
 
+    @property
+    def chosen_algorithm(self) -> Algorithm:
+        """For a new model. A word list by itself asks for the word counter."""
+        return self.algorithm or ("lexicon" if self.lexicon else DEFAULT_ALGORITHM)
+
     def over(self, defaults: "TrainingOptions") -> "TrainingOptions":
         """These options, with each that is unset taken from `defaults`."""
         return defaults.model_copy(update=self.model_dump(exclude_none=True))
@@ -89,7 +94,7 @@ _PRUNES_FROM_CHARACTERS = 300_000
 
 def with_defaults(options: TrainingOptions, characters: int) -> TrainingOptions:
     """The options for a linear model that learns from so much text. Refuses those that do not go together."""
-    algorithm = options.algorithm or ("lexicon" if options.lexicon else DEFAULT_ALGORITHM)
+    algorithm = options.chosen_algorithm
     prunes = algorithm in _DEFAULTS and characters > _PRUNES_FROM_CHARACTERS
     common = TrainingOptions(algorithm=algorithm, name=algorithm, min_reviews=2 if prunes else 1)
     options = options.over(_DEFAULTS.get(algorithm, common)).over(common)

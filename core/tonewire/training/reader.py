@@ -19,7 +19,7 @@ from tonewire.reader.network import Network
 from tonewire.reader.vocabulary import PIPELINE, UNKNOWN_LANGUAGE
 from tonewire.text.tokens import tokens_in
 from tonewire.training import Progress
-from tonewire.training.data import TrainingSet
+from tonewire.training.data import FAIR_AGREEMENT, TrainingSet
 from tonewire.training.linear import train_linear
 from tonewire.training.options import TrainingOptions, with_defaults
 
@@ -29,9 +29,6 @@ _STEPS_PER_EPOCH, _FEWEST_TOKENS_PER_STEP = 60, 256
 _TEXTS_AT_A_TIME = 2000
 # A new linear model is used in the languages that make up this share of its texts.
 _LEARNED_SHARE = 0.05
-# A reader that is right less often than this on its new examples is being shown its mistakes alone. Learning
-# from those at full strength would teach it to answer the opposite of whatever it thinks.
-_FAIR_AGREEMENT = 0.5
 _MOST_HELD_OUT = 4000
 
 
@@ -136,7 +133,7 @@ def _teach_network(
     if data.labels == start.labels:
         sample = slice(None, None, count // _TEXTS_AT_A_TIME + 1)
         answers = start.read(pack(data.texts[sample])).logits.argmax(axis=1)
-        trust = min(np.mean(answers == data.targets[sample].argmax(axis=1)) / _FAIR_AGREEMENT, 1) ** 2
+        trust = min(np.mean(answers == data.targets[sample].argmax(axis=1)) / FAIR_AGREEMENT, 1) ** 2
         schedule = replace(
             schedule, network_rate=schedule.network_rate * trust, vector_rate=schedule.vector_rate * trust
         )

@@ -38,7 +38,7 @@ class Settings(StreamSettings):
 def main(settings: Settings) -> int:
     from rich.console import Console
 
-    from tonewire.learning import LEAST_EXAMPLES, learn
+    from tonewire.learning import LEAST_EXAMPLES, learn, require_adaptable
     from tonewire_worker.kafka import make_client
     from tonewire_worker.kafka.admin import Admin
     from tonewire_worker.kafka.span import read_between
@@ -48,6 +48,7 @@ def main(settings: Settings) -> int:
         raise TonewireError(f"--max-examples: a comparison needs at least {LEAST_EXAMPLES}.")
     check_model_output(settings.learned_model)
     current = settings.load_model()
+    require_adaptable(current)
     since = datetime.fromtimestamp(max(0, time.time() - settings.since.total_seconds()), UTC)
     with Admin(settings) as admin, Console(stderr=True).status("Reading the topics") as status:
         client, topic = make_client(settings), settings.feedback_topic
