@@ -43,11 +43,10 @@ def test_with_no_observations_everything_is_unknown():
     assert [form["classes"]["good"][name] for name in ("precision", "recall", "f1")] == [None] * 3
 
 
-def test_what_was_never_added_cannot_be_removed():
+def test_a_count_of_zero_adds_no_label():
     matrix = matrix_of([("a", "a")])
-    with pytest.raises(ValueError, match="cannot remove"):
-        matrix.remove("a", "a", 2)
-    assert matrix.total == 1
+    matrix.add("b", "c", 0)
+    assert matrix.labels == ("a",)
 
 
 @pytest.mark.parametrize(("hits", "total"), [(0, 7), (7, 7), (1, 2), (1640, 2000)])
@@ -62,13 +61,3 @@ def test_the_measures_agree_with_scikit_learn(pairs):
     matrix = matrix_of(pairs)
     assert matrix.accuracy == approx(accuracy_score(actual, predicted))
     assert matrix.macro_f1 == approx(f1_score(actual, predicted, labels=sorted(set(actual)), average="macro"))
-
-
-@settings(derandomize=True, max_examples=30, deadline=None)
-@given(observations, observations)
-def test_removing_undoes_adding(kept, passing):
-    matrix = matrix_of(passing)
-    matrix.merge(matrix_of(kept))
-    for pair in passing:
-        matrix.remove(*pair)
-    assert matrix.to_dict() == matrix_of(kept).to_dict()

@@ -11,6 +11,17 @@ ABSTAINED = "none"
 Z_95 = 1.959963984540054
 
 
+def name_of(label: str | None) -> str:
+    """The name of an answer where an abstention needs one too. No two answers get the same name.
+
+    >>> [name_of(label) for label in ("bug", None, "none", "none_")]
+    ['bug', 'none', 'none_', 'none__']
+    """
+    if label is None:
+        return ABSTAINED
+    return f"{label}_" if label.rstrip("_") == ABSTAINED else label
+
+
 def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
@@ -59,19 +70,8 @@ class ConfusionMatrix:
         self._counts: Counter[tuple[str, str | None]] = Counter()
 
     def add(self, actual: str, predicted: str | None, count: int = 1) -> None:
-        held = self._counts[actual, predicted] + count
-        if held < 0:
-            raise ValueError(f"cannot remove more ({actual}, {predicted}) observations than were added")
-        if held:
-            self._counts[actual, predicted] = held
-        else:
-            self._counts.pop((actual, predicted), None)
-
-    def remove(self, actual: str, predicted: str | None, count: int = 1) -> None:
-        self.add(actual, predicted, -count)
-
-    def merge(self, other: "ConfusionMatrix") -> None:
-        self._counts.update(other._counts)
+        if count:
+            self._counts[actual, predicted] += count
 
     def count(self, actual: str, predicted: str | None) -> int:
         return self._counts[actual, predicted]

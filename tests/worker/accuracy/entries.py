@@ -128,6 +128,9 @@ def naive_figures(entries, now, capacity=1000):
             live, shadow = answer.label == actual, answer.shadow_label == actual
             right = "both" if live and shadow else "live" if live else "shadow" if shadow else "neither"
             counts["pairs"][right, answer.shadow, answer.model, source] += 1
+            for who, label in (("live", answer.label), ("shadow", answer.shadow_label)):
+                if label:
+                    counts["pairs_answered"][who, answer.shadow, answer.model, source] += 1
 
     def standing(said, versions):
         said = [f for f in said if f.needs_no_review or any(near(f, v) for v in versions)]

@@ -147,6 +147,32 @@ def test_a_shadow_is_scored_beside_the_live_model_and_never_in_its_series():
     assert worker.metric("shadow_disagreements_total") == 3
 
 
+def test_beside_a_shadow_the_share_answered_is_of_the_reviews_that_both_saw():
+    earlier, worker = Worker(), Worker(shadow=model_of("pos", "neg"))
+    earlier.label({"id": n, "text": "zzz", "rating": 5} for n in range(6))
+    worker.send(earlier.sent)
+    worker.label({"id": n, "text": "great", "rating": 5} for n in range(6, 8))
+    [pair] = worker.report()["shadows"]
+    assert (pair["reviews"], pair["live_accuracy"], pair["live_share_answered"]) == (2, 1, 1)
+    assert worker.results()["rating"]["share_answered"] == 2 / 8
+
+
+def test_a_models_own_label_none_is_never_taken_for_an_abstention():
+    worker = Worker(model_of("none", "bug"), shadow=model_of("None", "Bug"))
+    outgoing = worker.label({"id": n, "text": text} for n, text in enumerate(["great", "good", "zzz"]))
+    worker.tell({"id": n, "label": "none"} for n in range(3))
+    events = outgoing[worker.settings.output]
+    assert [json.loads(value)["label"] for _, value, *_ in events] == ["none", "none", None]
+    assert [dict(headers)["tonewire.label"] for _, _, headers, _ in events] == [b"none_", b"none_", b"none"]
+    for name in ("reviews_total", "shadow_reviews_total", "segment_reviews_total"):
+        assert [worker.metric(name, label=label) for label in ("none_", "none")] == [2, 1]
+    for name in ("rolling_feedback", "rolling_shadow_feedback"):
+        counts = [worker.metric(name, predicted=label, actual="none_") for label in ("none_", "none")]
+        assert counts == [2, 1]
+    samples = [sample for family in worker.metrics.registry.collect() for sample in family.samples]
+    assert len({(sample.name, *sample.labels.items()) for sample in samples}) == len(samples)
+
+
 def test_a_shadow_needs_the_live_models_labels():
     with pytest.raises(TonewireError, match="must be the same"):
         Worker(tonewire.load(), shadow=model_of("positive", "negative"))

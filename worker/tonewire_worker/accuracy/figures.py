@@ -45,6 +45,8 @@ class Figures:
     beyond_scale: Counter[tuple[str]] = field(default_factory=Counter)
     shadow_cells: Counter[Cell] = field(default_factory=Counter)
     pairs: Counter[tuple[str, str, str, str]] = field(default_factory=Counter)
+    pairs_answered: Counter[tuple[str, str, str, str]] = field(default_factory=Counter)
+    """Those of the `pairs` that each model answered, by `live` or `shadow`. It has no metric."""
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Each model's labels, in its order."""
 
@@ -77,6 +79,8 @@ class Figures:
         self.shadow_cells[cell] += count
         right = RIGHT[(live.label == cell[1]) + 2 * (shadow.label == cell[1])]
         self.pairs[right, shadow.model, live.model, source] += count
+        for who, answer in (("live", live), ("shadow", shadow)):
+            self.pairs_answered[who, shadow.model, live.model, source] += count * (answer.label is not None)
 
     def merge(self, other: "Figures") -> None:
         for name, counts in vars(self).items():

@@ -9,15 +9,16 @@ from itertools import product
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from tonewire.evaluation.confusion import name_of
 from tonewire.labels import SENTIMENTS, match_label
 from tonewire.model import Model
 from tonewire_worker.accuracy.arrivals import OUTCOMES
-from tonewire_worker.accuracy.figures import RIGHT, Figures
+from tonewire_worker.accuracy.figures import RIGHT, Cell, Figures
 from tonewire_worker.accuracy.partition import Increments, LedgerPartition
 from tonewire_worker.accuracy.soundness import AUDIT, FEEDBACK, RATING
 from tonewire_worker.config.accuracy import PARTITIONS, LedgerSettings
 from tonewire_worker.observe import metrics as declared
-from tonewire_worker.observe.metrics import ABSTAINED, Metrics, ScrapedGauge
+from tonewire_worker.observe.metrics import Metrics, ScrapedGauge
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class LedgerMetrics(Collector):
             together.merge(figures)
             for name, gauge in declared.ROLLING_COUNTS.items():
                 for labels, count in getattr(figures, name).items():
-                    put(gauge, count, *_spelled(labels), number)
+                    put(gauge, count, *(_spelled(labels) if "predicted" in gauge.labels else labels), number)
         if all(is_ready for *_, is_ready in owned):
             for (model, source), matrix in together.matrices().items():
                 if not together.why_no_accuracy(model, source, matrix):
@@ -95,8 +96,9 @@ class LedgerMetrics(Collector):
         yield from families.values()
 
 
-def _spelled(labels: Iterable[str | None]) -> list[str]:
-    return [ABSTAINED if label is None else label for label in labels]
+def _spelled(cell: Cell) -> tuple[str, ...]:
+    predicted, actual, model, source = cell
+    return name_of(predicted), name_of(actual), model, source
 
 
 def _zeros(settings: LedgerSettings, model: Model, shadow: Model | None) -> Figures:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -15,12 +16,10 @@ from prometheus_client import (
 )
 from prometheus_client.core import GaugeMetricFamily
 
-from tonewire.evaluation.confusion import ABSTAINED
+from tonewire.compiled.records import Array
 from tonewire_worker.kafka.records import Record
 from tonewire_worker.observe.histogram import BatchHistogram
 from tonewire_worker.observe.segments import SegmentCounter
-
-__all__ = ["ABSTAINED", "Metrics", "ScrapedGauge", "StreamMetrics"]
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +96,12 @@ ROLLING_COUNTS = {
         *("right", "model", "live_model", "source"),
     ),
 }
+
+
+def count_each(counters: Sequence[Counter], indices: Array) -> None:
+    """Adds 1 to the counter at each of the indices."""
+    for counter, count in zip(counters, np.bincount(indices, minlength=len(counters)).tolist(), strict=True):
+        counter.inc(count)
 
 
 @dataclass(frozen=True)

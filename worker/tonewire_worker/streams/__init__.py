@@ -1,1 +1,1 @@
-"""The stream of reviews: labels a batch, and counts it once it is committed."""
+"""What a replica does with the records of each stream: reviews, feedback and the ledger."""

@@ -12,9 +12,9 @@ from itertools import compress
 from typing import TypeVar, get_args
 
 import numpy as np
-import prometheus_client
 
 from tonewire.compiled.records import Array
+from tonewire.evaluation.confusion import name_of
 from tonewire.model import Model
 from tonewire.verdicts import Verdicts
 from tonewire_worker.accuracy.writer import ReviewEntries
@@ -32,7 +32,7 @@ from tonewire_worker.events.labelled import (
 )
 from tonewire_worker.events.review import Doubt, ReviewReader, Reviews
 from tonewire_worker.kafka.records import Outgoing, Record, Records, Send, Sends, position_of, wire_size
-from tonewire_worker.observe.metrics import ABSTAINED, Metrics
+from tonewire_worker.observe.metrics import Metrics, count_each
 from tonewire_worker.streams.shadow import Shadow
 
 log = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ class Labeller:
     ) -> tuple[Sends, list[Rejection]]:
         """The events with their keys and headers, and the reviews whose event cannot fit its topic."""
         records = reviews.records
-        own_headers = [[label_header(label)] for label in (*verdicts.labels, None)]
+        own_headers = [[label_header(name_of(label))] for label in (*verdicts.labels, None)]
         headers = _choose(own_headers, verdicts.label_indices)
         with_headers = list(compress(range(len(records)), records.headers))
         for row in with_headers:
@@ -172,7 +172,7 @@ class ReviewHandler:
     ) -> None:
         """The `ledger`'s records are written in the same transaction as the output."""
         self._labeller, self._metrics, self._ledger, self._shadow = labeller, metrics, ledger, shadow
-        self._labels = (ABSTAINED, *model.labels)
+        self._labels = [name_of(label) for label in (None, *model.labels)]
         self._by_label = [metrics.reviews.labels(label, model.id) for label in self._labels]
         self._by_aspect = [
             [metrics.aspects.labels(aspect, label, model.id) for label in self._labels] for aspect in aspects
@@ -192,9 +192,10 @@ class ReviewHandler:
 
     def count(self, result: Labelled) -> None:
         reviews, verdicts = result.reviews, result.verdicts
-        _tally(self._by_label, verdicts.label_indices + 1)
+        count_each(self._by_label, verdicts.label_indices + 1)
         for column, counters in enumerate(self._by_aspect):
-            _tally(counters, verdicts.aspect_label_indices[verdicts.aspects_mentioned[:, column], column] + 1)
+            is_mentioned = verdicts.aspects_mentioned[:, column]
+            count_each(counters, verdicts.aspect_label_indices[is_mentioned, column] + 1)
         segments = {LANGUAGE_SEGMENT: verdicts.languages, **reviews.segments}
         self._metrics.segments.count(segments, verdicts.label_indices + 1, self._labels)
         self._words.inc(int(verdicts.word_counts.sum()))
@@ -224,8 +225,3 @@ class ReviewHandler:
                 "scored. Check --rating-scale and --rating-field: `tonewire doctor` proposes them.",
                 *(unusable, reviews),
             )
-
-
-def _tally(counters: Sequence[prometheus_client.Counter], indices: Array) -> None:
-    for counter, count in zip(counters, np.bincount(indices, minlength=len(counters)).tolist(), strict=True):
-        counter.inc(count)

@@ -6,9 +6,10 @@ import numpy as np
 
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
+from tonewire.evaluation.confusion import name_of
 from tonewire.labels import match_label
 from tonewire.model import Model
-from tonewire_worker.observe.metrics import ABSTAINED, Metrics
+from tonewire_worker.observe.metrics import Metrics, count_each
 
 
 class Shadow:
@@ -25,7 +26,7 @@ class Shadow:
         # The last place serves the index -1, an abstention.
         self._as_live = np.array([*map(live.labels.index, as_live), -1])
         self._by_label = [
-            metrics.shadow_reviews.labels(label, model.id, live.id) for label in (ABSTAINED, *live.labels)
+            metrics.shadow_reviews.labels(name_of(label), model.id, live.id) for label in (None, *live.labels)
         ]
         self._disagreements = metrics.shadow_disagreements.labels(model.id, live.id)
 
@@ -35,6 +36,5 @@ class Shadow:
         return indices
 
     def count(self, indices: Array, live_indices: Array) -> None:
-        for counter, count in zip(self._by_label, np.bincount(indices + 1).tolist(), strict=False):
-            counter.inc(count)
+        count_each(self._by_label, indices + 1)
         self._disagreements.inc(int(np.count_nonzero(indices != live_indices)))

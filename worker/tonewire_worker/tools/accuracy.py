@@ -135,7 +135,7 @@ def _comparisons(figures: Figures) -> list[dict[str, Any]]:
         if figures.why_no_accuracy(live, source, matrix):
             continue
         right = {who: figures.pairs[who, shadow, live, source] for who in RIGHT}
-        total = sum(right.values())
+        total, answered = sum(right.values()), figures.pairs_answered
         comparisons.append(
             {
                 "model": shadow,
@@ -143,9 +143,9 @@ def _comparisons(figures: Figures) -> list[dict[str, Any]]:
                 "source": source,
                 "reviews": total,
                 "accuracy": ratio(right["both"] + right["shadow"], total),
-                "share_answered": shadows[shadow, source].share_answered,
+                "share_answered": ratio(answered["shadow", shadow, live, source], total),
                 "live_accuracy": ratio(right["both"] + right["live"], total),
-                "live_share_answered": matrix.share_answered,
+                "live_share_answered": ratio(answered["live", shadow, live, source], total),
                 "right": right,
                 "confusion": shadows[shadow, source].to_dict()["confusion"],
             }

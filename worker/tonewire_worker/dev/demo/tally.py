@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import orjson
 from prometheus_client.parser import text_string_to_metric_families
 
-from tonewire.evaluation.confusion import ABSTAINED, ConfusionMatrix, percent, ratio
+from tonewire.evaluation.confusion import ConfusionMatrix, name_of, percent, ratio
 from tonewire_worker.observe.matrix_display import table
 from tonewire_worker.observe.terminal import printable
 
@@ -59,7 +59,7 @@ class Arrival(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return printable(self.label or ABSTAINED)
+        return printable(name_of(self.label))
 
     @property
     def confidence_text(self) -> str:
@@ -94,12 +94,15 @@ class Tally:
     def read_accuracy(self, metrics: str) -> None:
         """From the worker's `/metrics`: the feedback's counts, added up over the ledger's partitions."""
         self.matrix = ConfusionMatrix(self.labels)
+        by_name = {name_of(label): label for label in (*self.labels, None)}
         lines = "\n".join(line for line in metrics.splitlines() if line.startswith(_ROLLING + "{"))
         for family in text_string_to_metric_families(lines):
             for sample in family.samples:
                 if sample.labels["source"] == "feedback":
                     actual, predicted = sample.labels["actual"], sample.labels["predicted"]
-                    self.matrix.add(actual, None if predicted == ABSTAINED else predicted, int(sample.value))
+                    self.matrix.add(
+                        by_name.get(actual) or actual, by_name.get(predicted, predicted), int(sample.value)
+                    )
 
     @property
     def total(self) -> int:
@@ -116,7 +119,7 @@ class Tally:
     def mix(self) -> list[tuple[str, int, float | None]]:
         """Each label's name, count and share, and then the abstentions'."""
         return [
-            (printable(label or ABSTAINED), self.counts[label], ratio(self.counts[label], self.total))
+            (printable(name_of(label)), self.counts[label], ratio(self.counts[label], self.total))
             for label in (*self.labels, None)
         ]
 
