@@ -8,6 +8,7 @@ import numba
 import tonewire
 from tonewire.explanation import explain
 from tonewire.limits import MAX_TEXT_BYTES
+from tonewire.text.clean import cleaned
 from tonewire.training import TrainingOptions, train
 
 PIECES = [
@@ -78,7 +79,10 @@ def main():
         (piece * MAX_TEXT_BYTES).encode()[:MAX_TEXT_BYTES].decode(errors="ignore") for piece in LONGEST
     ]
     for each in (model, tonewire.load("linear")):
-        assert len(each.predict(longest + texts[:3000], aspects).to_json()) == len(longest) + 3000
+        verdicts = each.predict(longest + texts[:3000], aspects)
+        assert len(verdicts.to_json()) == len(verdicts.to_dict()["evidence"]) == len(longest) + 3000
+    for text in texts[:3000] + texts[-100:] + longest:
+        cleaned([text])
     sample = texts[:400] + texts[-4:]
     train(sample, rng.choices(model.labels, k=len(sample)), TrainingOptions(calibrate=False), base=model)
     for text in texts[14_500:15_500] + texts[-4:]:
