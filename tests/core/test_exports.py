@@ -2,10 +2,14 @@
 
 import json
 from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from tonewire.errors import TonewireError
 from tonewire.files import Columns, read_batches, read_labelled, read_reviews, stream
@@ -69,6 +73,32 @@ DOCUMENTS = {
     ),
     "with other reviews": each(lambda i, t, s: {"id": i, "text": t, "stars": s, "reviews": [7]}),
     "names and lines": {"columns": list(FLAT[0]), "index": [0, 1], "data": EXPECTED},
+    "by rated product": [
+        {"sku": "K0", "title": "Jug", "rating": 0, "feedback": []},
+        {"sku": "K1", "title": "Jug"},
+        {"sku": "K2", "title": "Kettle", "rating": 3, "feedback": FLAT},
+    ],
+    "one rated product": {"title": "Kettle", "rating": 3, "review": FLAT},
+    "keyed twice": {"kettle": {"r1": {"text": GOOD, "stars": 5}}, "jug": {"r2": {"text": BAD, "stars": 1}}},
+    "beside errors": {"errors": [{"message": "One shop did not answer"}], "results": FLAT},
+    "beside includes": {"Includes": {"Comments": {"c1": {"CommentText": "So true"}}}, "Results": FLAT},
+    "up to an empty page": [{"data": FLAT, "message": "Done"}, {"data": [], "message": "No more results"}],
+    "with rated products": each(
+        lambda i, t, s: {
+            "service": {"id": i, "review": t, "rating": s},
+            "products": [{"review": "Ok", "rating": 3}],
+        }
+    ),
+    "bare pages": [FLAT[:1], [], FLAT[1:]],
+    "a sheet's values": {"range": "A1:C3", "values": [list(FLAT[0]), *EXPECTED]},
+    "typed values": each(
+        lambda i, t, s: {"id": {"S": i}, "text": {"string": t}, "stars": {"integerValue": str(s)}}
+    ),
+    "some typed values": [FLAT[0], FLAT[1] | {"id": {"$oid": "r2"}, "rating": {"$numberLong": "1"}}],
+    "search hits": {"hits": [{"_score": 1.0, "_source": row} for row in FLAT]},
+    "encoded twice": list(map(json.dumps, FLAT)),
+    "all encoded twice": json.dumps({"reviews": FLAT}),
+    "a topic's dump": [{"topic": "reviews", "payload": json.dumps(row)} for row in FLAT],
     "renamed": [FLAT[0], {"review_id": "r2", "body": BAD, "stars": 1}],
 }
 
@@ -118,6 +148,8 @@ def test_a_field_may_first_appear_far_down(save, monkeypatch, name, no_text):
         ("id,review_id,product_title,review_headline,review_body", "p,r,Kettle,Oh,Late", ("r", "Oh\nLate")),
         ("Id,ProductId,Summary,Text", "r,p,Oh,Late", ("r", "Oh\nLate")),
         ("Review Title,Review Text,Developer Reply Text", "Oh,Late,Sorry", (None, "Oh\nLate")),
+        ("customer_review_title,customer_review", "Oh,Late", (None, "Oh\nLate")),
+        ("id,title_text,review", ",Oh,Late", (None, "Oh\nLate")),
         ("Titel,Kommentar,Sterne", "Oh,Spät,1", (None, "Oh\nSpät")),
         ("id,comments,Tell us about your stay", f"r,3,{BAD}", ("r", BAD)),
         ("id,stars,评论", "r,1,盖子一个星期就坏了", ("r", "盖子一个星期就坏了")),
@@ -171,6 +203,138 @@ def test_times_are_read_where_they_have_one_meaning(save):
     times = ["1970-01-02T01:00+01:00", "1970-01-02 00:00:00 UTC", "2 January 1970", "01/02/1970", ""]
     [batch] = read_batches(save("text,Review Date\n" + "".join(f"Fine,{time}\n" for time in times)))
     assert batch.timestamps() == [86_400_000] * 3 + [None, None]
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Tue, 02 Jan 2024 03:04:05 GMT", "2024-01-02 03:04:05"),
+        ("Tue Jan 02 03:04:05 -0130 2024", "2024-01-02 04:34:05"),
+        ("2024/01/02 3:04:05 PM GMT+1", "2024-01-02 14:04:05"),
+        ("Jan 2, 2024 at 12:04 AM", "2024-01-02 00:04:00"),
+        ("Reviewed in Canada on January 2nd, 2024", "2024-01-02 00:00:00"),
+        ("02-Jan-24", "2024-01-02 00:00:00"),
+        ("02.01.2024 03:04", "2024-01-02 03:04:00"),
+        ("2024年1月2日", "2024-01-02 00:00:00"),
+        ("1/13/24", "2024-01-13 00:00:00"),
+        ("1704164645.0", "2024-01-02 03:04:05"),
+        ("1704164645000000", "2024-01-02 03:04:05"),
+        ("Jan 2, 2024 3:04 CST", None),
+        ("31/02/2024", None),
+        ("a week ago", None),
+    ],
+)
+def test_a_time_may_be_written_in_many_ways(save, written, expected):
+    [batch] = read_batches(save(f'text,date\nFine,"{written}"\n'))
+    assert batch.timestamps() == [expected and datetime.fromisoformat(expected + "Z").timestamp() * 1000]
+
+
+@pytest.mark.parametrize(("last", "month"), [("13/04/2026", 4), ("04/13/2026", 3), ("04/04/2026", None)])
+def test_a_later_date_shows_whether_the_day_comes_first(save, monkeypatch, last, month):
+    monkeypatch.setattr(stream, "CHUNK_BYTES", 200)
+    path = save("text,date\n" + "Fine,03/04/2026\n" * 50 + f"Fine,{last}\n")
+    *times, _ = [time for batch in read_batches(path) for time in batch.timestamps()]
+    assert [time and datetime.fromtimestamp(time / 1000, UTC).month for time in times] == [month] * 50
+
+
+def test_a_time_that_can_be_read_beats_one_that_cannot(save):
+    [batch] = read_batches(save('text,reviewTime,unixReviewTime\nFine,"09 13, 2009",1252800000\n'))
+    assert batch.timestamps() == [1_252_800_000_000]
+
+
+def test_a_products_id_and_title_are_not_the_reviews(save):
+    rows = "".join(f"K{n // 15},Superb kettle {n // 15},Review {n}\n" for n in range(30))
+    assert fields(save("id,title,review\n" + rows))[0] == (None, "Review 0", None)
+    rows = "".join(f"K1,{'Oh' if n % 2 else 'Five Stars'},Review {n}\n" for n in range(30))
+    assert fields(save("asin,title,review\n" + rows))[1] == (None, "Oh\nReview 1", None)
+
+
+def test_a_products_rating_is_not_the_reviews(save):
+    assert fields(save("rating,review_rating,text\n4.2,1,Late\n")) == [(None, "Late", 1)]
+    with pytest.raises(TonewireError, match="could be in 'rating', 'user_rating'"):
+        fields(save("rating,user_rating,text\n4.2,1,Late\n"))
+
+
+def test_a_caption_is_not_the_true_label(save):
+    def truth(**more):
+        return read_labelled(save(json.dumps(FLAT[0] | more), "a.jsonl")).labels
+
+    assert truth(category={"label": "Kettles"}) == ["positive"]
+    assert truth(checked={"label": "neutral"}) == ["neutral"]
+
+
+def test_a_databases_null_is_no_text(save):
+    data = read_labelled(save("title,text,stars\nNULL,NULL,5\n,\\N,5\n,nan,5\n,No,1\n"))
+    assert (data.texts, data.without_text) == (["No"], 3)
+
+
+def test_rows_may_be_arrays_under_a_header(save, monkeypatch):
+    monkeypatch.setattr(stream, "CHUNK_BYTES", 100)
+    assert fields(save(json.dumps([list(FLAT[0]), *EXPECTED * 9]), "a")) == EXPECTED * 9
+
+
+def test_reviews_keyed_by_name_may_lack_a_text_or_be_a_products_only_one(save):
+    keyed = {"kettle": {"ann": {"text": GOOD}}, "jug": {"bob": {"stars": 4}, "cy": {"text": BAD, "stars": 1}}}
+    assert fields(save(json.dumps(keyed), "a.json")) == [("ann", GOOD, None), ("bob", "", 4), ("cy", BAD, 1)]
+
+
+def test_a_second_text_in_a_list_is_not_lost_in_silence(save):
+    path = save(json.dumps({"stars": 3, "parts": [{"body": GOOD}, {"body": BAD}]}), "a.jsonl")
+    with pytest.raises(TonewireError, match=r"several texts, such as 'parts.0.body', 'parts.1.body'"):
+        fields(path)
+    assert fields(path, text=["parts.0.body", "parts.1.body"]) == [(None, f"{GOOD}\n{BAD}", 3)]
+
+
+def test_json_in_a_cell_is_opened_only_where_it_is_the_review(save):
+    cell = '"{""text"": ""Boils very fast"", ""stars"": 5}"'
+    for text in (None, "body.text"):
+        assert fields(save(f"key,body\n1,{cell}\n"), text=text)[0][1:] == ("Boils very fast", 5)
+    [review] = read_reviews(save(f"text,meta\nLate,{cell}\n"))
+    assert (review.text, type(review.record["meta"])) == ("Late", str)
+    assert fields(save('{"text": "Late"}\n'), format="lines") == [(None, '{"text": "Late"}', None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('<?xml version="1.0"?>\n<feed>\n', "it is XML, HTML or RTF"),
+        ("<html><table>\n", "it is XML, HTML or RTF"),
+        ('{"error": {"code": 403, "message": "The caller has no permission"}}', "no column looks like"),
+        ('{"errors": [{"message": "The caller has no permission"}]}', "no column looks like"),
+        (f"Who\tSaid\tGave\nA\t{GOOD}\t5\nB\t{BAD}\t1\n", "The columns are: 'Who', 'Said', 'Gave'"),
+    ],
+)
+def test_what_is_no_list_of_reviews_does_not_pass_for_one(save, content, message):
+    with pytest.raises(TonewireError, match=message):
+        fields(save(content, "download"))
+
+
+def test_parquet_may_hold_reviews_by_product(tmp_path):
+    parquet.write_table(pa.table({"sku": ["K0", "K1", "K2"], "reviews": [[], FLAT, None]}), tmp_path / "a")
+    assert fields(tmp_path / "a") == EXPECTED
+
+
+def test_parquets_own_types_keep_their_values(tmp_path):
+    columns = {
+        "text": [GOOD],
+        "id": pa.array([b"\0\xff"], pa.binary(2)),
+        "price": [Decimal("4.50")],
+        "exact": [Decimal("0.12345678901234567890")],
+        "weight": pa.array([4.1], pa.float32()),
+        "until": pa.array([2**60], pa.timestamp("ms")),
+        "valid": pa.array([{"until": [2**60]}], pa.struct({"until": pa.list_(pa.timestamp("ms"))})),
+    }
+    parquet.write_table(pa.table(columns), tmp_path / "a")
+    [review] = read_reviews(tmp_path / "a")
+    assert list(review.record.values()) == [
+        GOOD,
+        "00ff",
+        4.5,
+        "0.12345678901234567890",
+        4.1,
+        2**60,
+        {"until": [2**60]},
+    ]
 
 
 def test_bare_texts_may_be_keyed_by_id(save):

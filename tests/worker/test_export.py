@@ -71,3 +71,9 @@ def test_fields_can_be_dropped_and_an_empty_span_has_its_columns():
     assert [name for name in table if not name.startswith("tonewire_")] == ["text", "by.land"]
     assert table["tonewire_segment_land"] == ["NZ"]
     assert exported([run(event)], since=2)[0]["tonewire_label"] == []
+
+
+def test_a_misspelt_field_to_drop_is_named():
+    event = labelled(1, 1, review={"text": "Fine", "email": "a@example.com", "phone": "1"})
+    _, export = exported([run(event)], drop_fields="emial,phone")
+    assert export.named_fields.notes() == ["--drop-fields: found no 'emial' among 'text', 'email', 'phone'."]

@@ -154,6 +154,25 @@ def test_an_excluded_field_is_in_no_output_even_from_a_broken_row(label, tmp_pat
 def test_a_misspelt_field_to_drop_is_named(label):
     _, _, error = label("a.csv", "text,email\nFine,a@example.com\n", "--drop-fields", "emial")
     assert "found no 'emial' among 'text', 'email'" in error
+    _, _, error = label("a.csv", "text,email\nFine,a@example.com\n", "--output-fields", "txet,email")
+    assert error.count("found no") == 1 and "--output-fields: found no 'txet'" in error
+
+
+def test_a_column_that_comes_twice_is_dropped_twice(label):
+    _, [event], _ = label("a.csv", "email,text,Email,email\na,Fine,b,c\n", "--drop-fields", "email")
+    assert event["review"] == {"text": "Fine"}
+
+
+def test_a_table_that_is_labelled_again_keeps_all_but_its_verdicts(label, tmp_path):
+    content = "text,tonewire_score_bug,tonewire_agreed,tonewire_segment_land\nFine,0.5,yes,NZ\n"
+    label("a.csv", content, "--output", str(tmp_path / "out.csv"))
+    [review] = read_reviews(tmp_path / "out.csv")
+    assert list(review.record)[:4] == ["text", "tonewire_agreed", "tonewire_segment_land", "tonewire_label"]
+
+
+def test_a_table_of_no_reviews_has_a_header(label, tmp_path):
+    label("a.csv", "id,text\n", "--output", str(tmp_path / "out.csv"))
+    assert (tmp_path / "out.csv").read_text("utf-8-sig").startswith("tonewire_label,")
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet"])
@@ -194,7 +213,9 @@ def test_it_says_which_columns_it_read_and_gives_times_and_segments(label):
     content = "Review ID,Date,Route,Pros,Cons\nr1,1970-01-02,North,Superb,Awful\nr2,03/04/2026,,Fine,\n"
     flags = "--text-column", "Pros", "--text-column", "Cons", "--segment", "route=Route"
     _, events, error = label("a.csv", content, *flags)
-    assert error == "Columns: text 'Pros' + 'Cons', no title, id 'Review ID', time 'Date'.\n"
+    columns, odd_times = error.splitlines()
+    assert columns == "Columns: text 'Pros' + 'Cons', no title, id 'Review ID', time 'Date'."
+    assert "needs: 1. The first is in line 3: '03/04/2026'" in odd_times
     assert (
         events[0]["scores"]
         == json.loads(b"{%b}" % tonewire.load("linear").predict(["Superb\nAwful"]).to_json()[0])["scores"]

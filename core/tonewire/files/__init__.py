@@ -5,6 +5,7 @@ from tonewire.files.fields import (
     NO_FIELD,
     Row,
     as_text,
+    from_mongodb,
     is_blank,
     join_text,
     join_texts,
@@ -13,7 +14,16 @@ from tonewire.files.fields import (
     value_at,
     values_at,
 )
-from tonewire.files.guess import Role, Sample, are_distinct, are_ratings, guess_scale, name_rank, plain_name
+from tonewire.files.guess import (
+    Role,
+    Sample,
+    are_distinct,
+    are_ratings,
+    are_shared,
+    guess_scale,
+    name_rank,
+    plain_name,
+)
 from tonewire.files.labelled import LabelledReviews, LabelRow, read_labelled, read_labels
 from tonewire.files.reviews import Review, ReviewBatch, read_batches, read_reviews
 from tonewire.files.rows import UNREADABLE
@@ -45,9 +55,11 @@ __all__ = [
     "TableWriter",
     "are_distinct",
     "are_ratings",
+    "are_shared",
     "as_columns",
     "as_text",
     "display_name",
+    "from_mongodb",
     "guess_scale",
     "is_blank",
     "join_text",

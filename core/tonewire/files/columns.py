@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress, repeat
+from itertools import chain, compress, count, repeat
 from typing import Any, Literal
 
 from tonewire.errors import TonewireError
@@ -10,12 +10,15 @@ from tonewire.files.fields import (
     NO_FIELD,
     Row,
     as_text,
+    from_json_text,
+    from_mongodb,
     join_text,
     join_texts,
     listing,
     values_at,
 )
 from tonewire.files.guess import ROLES, Role, Sample, name_rank, plain_name
+from tonewire.files.times import TimeReader
 from tonewire.labels import DEFAULT_SCALE
 
 Format = Literal["csv", "tsv", "jsonl", "json", "lines", "xlsx", "parquet"]
@@ -65,7 +68,8 @@ class Columns:
 
     def _is_named_in(self, role: Role, cells: Sequence[str]) -> bool:
         if wanted := self.named(role):
-            return any(matching(name, cells) for name in wanted)
+            # A path may lead into a cell that holds JSON.
+            return any(matching(name, cells) or name.partition(".")[0] in cells for name in wanted)
         names = (part for cell in cells for part in (cell, *([] if " " in cell else cell.split(".", 9)[1:])))
         # `no` and `key` are rare names for an id, and common values in a row of data.
         ranks = (0, 1) if role == "id" else (0, 1, 2)
@@ -107,6 +111,8 @@ class FieldFinder:
         self.columns = columns
         self.sample = Sample([])
         self.paths: dict[Role, list[str]] = {role: [] for role in ROLES}
+        self.times = TimeReader()
+        self._holding_json: list[str] = []
         self._rivals: dict[Role, list[str]] = {}
         self._absent: dict[Role, str] = {}
         self._seen: set[tuple[str, str]] = set()
@@ -118,6 +124,12 @@ class FieldFinder:
         """Looks at the first rows, and after that only at rows that bring a new field."""
         if unreadable:
             rows = [row for index, row in enumerate(rows) if index not in unreadable]
+        if not self.sample.rows and self.columns.format != "lines":
+            self._holding_json = self._fields_holding_json(rows[:_SAMPLE_ROWS])
+        for name in self._holding_json:
+            for row in rows:
+                if name in row:
+                    row[name] = from_json_text(row[name])
         telling = [] if self.sample.rows else list(rows[:_SAMPLE_ROWS])
         while telling := telling or self._rows_with_new_fields(rows):
             self.sample = Sample([*self.sample.rows, *telling, *self._rows_with_new_fields(rows)])
@@ -125,6 +137,20 @@ class FieldFinder:
                 self._choose(role)
             self._watched.update(path.rpartition(".")[0] for path in self.paths["text"])
             telling = []
+
+    def _fields_holding_json(self, rows: Sequence[Row]) -> list[str]:
+        """Where the review is JSON in a string, as in a dump of a topic or a queue."""
+        names = {name for row in rows for name, value in row.items() if from_json_text(value) is not value}
+        wanted = {name.partition(".")[0] for role in ROLES for name in self.columns.named(role)}
+        if names and not self.columns.named("text"):
+            wanted.update(Sample(rows).candidates("text"))
+        # A plain review that happens to be JSON does not make its whole column so.
+        return [
+            name
+            for name in sorted(names & wanted)
+            if name not in self.columns.named("text")
+            and 2 * sum(from_json_text(row.get(name)) is not row.get(name) for row in rows) > len(rows)
+        ]
 
     def _rows_with_new_fields(self, rows: Sequence[Row]) -> list[Row]:
         found: dict[int, Row] = {}
@@ -153,6 +179,8 @@ class FieldFinder:
             path for other in ROLES for name in self.columns.named(other) for path in self._named_paths(name)
         }
         taken.update(self.paths["text"] if role != "text" else ())
+        if role in ("id", "title") and beside and not self.paths[role]:
+            taken.update(sample.of_the_product(beside))
         # A column that has been read stays in use, unless it was only guessed from its values.
         paths = [path for path in self.paths[role] if sample.values.get(path) and sample.is_named(role, path)]
         best = [] if paths else sample.candidates(role, beside, taken)
@@ -193,7 +221,10 @@ class FieldFinder:
 
     def values(self, role: Role, rows: Sequence[Row]) -> list[Any]:
         """Each row's value, or None. `learn` has seen the rows."""
-        first, *others = self._columns_of(role, rows) or [[None] * len(rows)]
+        first, *others = [
+            list(map(from_mongodb, column)) if dict in set(map(type, column)) else column
+            for column in self._columns_of(role, rows)
+        ] or [[None] * len(rows)]
         for other in others:
             first = [theirs if ours is None else ours for ours, theirs in zip(first, other, strict=True)]
         return first
@@ -219,6 +250,12 @@ class FieldFinder:
         if problems is not None:
             for index in _only_objects(bodies):
                 problems[index] = "its text is a list or an object; name a field in it, as OUTER.INNER"
+            for path in () if self.columns.named("text") else self.paths["text"]:
+                second = path.replace(".0.", ".1.", 1)
+                for index in compress(count(), values_at(rows, second) if second != path else ()):
+                    problems[index] = (
+                        f"it has several texts, such as {listing([path, second])}; name those to read"
+                    )
         return texts
 
 

@@ -5,9 +5,12 @@ A path is names with dots between them, and a number for a place in a list: `rev
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Any, cast
+
+import msgspec
 
 Row = dict[str, Any]
 
@@ -16,6 +19,15 @@ NO_FIELD = "none"
 
 LONGEST_PATH = 200
 _MOST_LISTED = 40
+_MONGODB_TYPES: dict[str, Callable[[str], object]] = {
+    "$oid": str,
+    "$uuid": str,
+    "$numberInt": int,
+    "$numberLong": int,
+    "$numberDouble": float,
+    "$numberDecimal": float,
+}
+_JSON_TEXT = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 # Anything but white space, control and formatting characters, variation selectors and blank fillers.
 _VISIBLE = re.compile(
@@ -57,6 +69,32 @@ def _inside(value: Any, step: str) -> Any:
     if isinstance(value, list) and step.isdecimal() and len(step) < 10 and int(step) < len(value):
         return value[int(step)]
     return None
+
+
+def from_mongodb(value: Any) -> Any:
+    """The text or number in one of MongoDB's typed values. Any other value is left as it is.
+
+    >>> from_mongodb({"$numberLong": "17"}), from_mongodb({"$oid": "596e"}), from_mongodb({"n": "17"})
+    (17, '596e', {'n': '17'})
+    """
+    if isinstance(value, dict) and len(value) == 1:
+        [(name, written)] = value.items()
+        if name in _MONGODB_TYPES and isinstance(written, str):
+            with suppress(ValueError):
+                return _MONGODB_TYPES[name](written)
+    return value
+
+
+def from_json_text(value: Any) -> Any:
+    """The object, or the list of them, that a string holds as JSON. Any other value is left as it is.
+
+    >>> from_json_text('{"text": "Fine"}'), from_json_text("{Fine}"), from_json_text('["Fine"]')
+    ({'text': 'Fine'}, '{Fine}', '["Fine"]')
+    """
+    if type(value) is str and _JSON_TEXT.match(value):
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(value)
+    return value
 
 
 def leaves(row: Row, prefix: str = "", *, first_items: bool = False) -> Iterator[tuple[str, Any]]:

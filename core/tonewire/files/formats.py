@@ -36,7 +36,9 @@ _OTHER_KINDS = {
 # A tenth of random bytes are among these, and text has next to none.
 _CONTROL_BYTES = bytes({*range(32)} - {*b"\t\n\v\f\r\x1a\x1b\x1c\x1d\x1e\x1f"})
 _FORMATS_READ = "The formats are CSV, TSV, JSON, JSON Lines, xlsx, Parquet and plain lines, gzipped or not."
-_JSON_DOCUMENT = re.compile(r'\[\s*(?:\{\s*(?:"|$)|"|\]\s*$|$)|\{\s*$')
+_JSON_DOCUMENT = re.compile(r'\[\s*(?:\{\s*(?:"|$)|"|\[\s*["{]|\]\s*$|$)|\{\s*$|"\[?\{(?:\\n| )*\\"')
+_MARKUP = re.compile(r"<(?:\?xml|!doctype|html|table|feed|rss)\b|\{\\rtf", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _JSON_OBJECT = re.compile(r'\{\s*"')
 
 
@@ -47,7 +49,7 @@ def read_rows(path: StrPath, columns: Columns) -> Iterator[Rows]:
             from tonewire.files.parquet import read_parquet
 
             with seekable(path, chain([start], raw)) as file:
-                yield from read_parquet(file)
+                yield from read_parquet(file, columns)
             return
         if columns.format == "xlsx" or start.startswith(_WORKBOOK):
             from tonewire.files.workbook import read_workbook
@@ -102,6 +104,8 @@ def _recognise(path: StrPath, head: bytes, columns: Columns) -> Format:
         line.decode(errors="replace") for line in head.strip().splitlines(keepends=True)[:HEADER_SEARCH_ROWS]
     ]
     first = lines[0].strip() if lines else ""
+    if _MARKUP.match(first):
+        raise TonewireError(f"it is XML, HTML or RTF. {_FORMATS_READ}")
     if _JSON_DOCUMENT.match(first):
         return "json"
     if parse_object(first) is not None:
@@ -122,10 +126,23 @@ def _starts_as_table(lines: list[str], columns: Columns) -> bool:
     header = locate_header(lines, columns)
     if header and columns.header_score(header[1]) % NAMES_THE_TEXT > 1:
         return True
+    if any(_heads_numbers(lines, separator) for separator in SEPARATORS):
+        return True
     first = lines[0] if lines else ""
     cells = [cell.strip('"\r\n') for cell in re.split(f"[{SEPARATORS}]", first)]
     is_prose = any(cell.startswith(" ") or len(cell.split()) > 4 for cell in cells)
     return not is_prose and columns.header_score(cells) > (0 if len(cells) > 1 else NAMES_THE_TEXT)
+
+
+def _heads_numbers(lines: list[str], separator: str) -> bool:
+    """Whether the lines split evenly, and some column has a name above nothing but numbers."""
+    rows = [line.strip("\r\n").split(separator) for line in lines]
+    if len(rows) < 3 or len(rows[0]) < 2 or len(set(map(len, rows))) > 1:
+        return False
+    return any(
+        not _NUMBER.fullmatch(name) and all(map(_NUMBER.fullmatch, cells))
+        for name, *cells in zip(*rows, strict=True)
+    )
 
 
 def _read_plain_lines(chunks: Iterable[bytes]) -> Iterator[Rows]:

@@ -10,7 +10,8 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal, get_args
 
 from tonewire.files.fields import LONGEST_PATH, Row, leaves, value_at, values_at
-from tonewire.labels import DEFAULT_SCALE, RatingError, read_rating
+from tonewire.files.times import read_time
+from tonewire.labels import DEFAULT_SCALE, RatingError, guess_sentiment, read_rating
 
 Role = Literal["text", "title", "id", "label", "rating", "time"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -18,8 +19,10 @@ ROLES: tuple[Role, ...] = get_args(Role)
 _REVIEW = "(?:reviews?)"
 _WRITER = "(?:customer|user|reviewer|guest|verified|your|survey|satisfaction)"
 _TEXT = "text|reviews?|content|body|comments?"
-_RATING = "ratings?|score|stars?|starrating"
-_TIME = "date|time|timestamp|datetime|(?:created?|published|submitted|posted|submission)?(?:at|on|date|time)"
+_TITLE = "title|headline|heading|header|summary|subject"
+_RATING = "ratings?|score|stars?|starrating|ratingstars?"
+_MADE = "(?:created?|publish(?:ed)?|submit(?:ted)?|posted|submission)"
+_TIME = f"date|time|timestamp|datetime|{_MADE}?(?:at|on|date|time)|{_MADE}"
 # The names for each role, as `plain_name` spells them, in ranks from the surest down.
 _NAMES: dict[Role, list[str]] = {
     "text": [
@@ -29,9 +32,10 @@ _NAMES: dict[Role, list[str]] = {
     ],
     # Beside `review_title`, a plain `title` is the product's. The same goes for an id.
     "title": [
-        f"{_REVIEW}(?:title|headline|heading|header|summary|subject)",
+        f"{_WRITER}?{_REVIEW}(?:{_TITLE})",
         "title|headline",
-        "(?:comment|feedback)title|title(?:of)?(?:the)?review|heading|summary|subject|titel|titre|t[ií]tulo|titolo",
+        f"(?:comment|feedback|rev|short)(?:{_TITLE})|(?:title|headline)(?:text|(?:of)?(?:the|your)?review)"
+        "|heading|summary|subject|titel|titre|t[ií]tulo|titolo",
     ],
     "id": [f"{_REVIEW}id", "id", f"{_REVIEW}?(?:uuid|guid|ref|key|no|number)|(?:comment|feedback)id"],
     "label": [
@@ -40,27 +44,36 @@ _NAMES: dict[Role, list[str]] = {
         f"{_WRITER}?(?:polarity|class|sentiment)",
     ],
     "rating": [
-        f"{_REVIEW}?(?:{_RATING})",
-        f"{_WRITER}?(?:{_RATING}|overall(?:rating|score)?|rate|ratingvalue)|sterne|[ée]toiles|estrellas",
+        f"{_REVIEW}?(?:{_RATING})|(?:customer|user|reviewer|guest)(?:rating|stars?|starrating)",
+        f"{_WRITER}?{_REVIEW}?(?:(?:{_RATING})(?:outof\\d+)?|overall(?:rating|score)?|rate|ratingvalue)"
+        "|(?:numberof|num)stars|fivestarrating(?:published)?|sterne|[ée]toiles|estrellas",
     ],
     "time": [
-        f"{_REVIEW}(?:{_TIME})|reviewed(?:at|on)",
-        f"{_TIME}|created|published|submitted|posted|date(?:created|published)",
-        "reviewsubmitmillissinceepoch|unixreviewtime|(?:last)?updated?(?:at|time)?",
+        f"{_REVIEW}(?:{_TIME})|reviewed(?:at|on)|date(?:of)?review(?:ed)?",
+        f"{_TIME}|(?:date|time|timestamp){_MADE}",
+        "reviewsubmitmillissinceepoch|unixreviewtime|(?:last)?(?:updated?|modified)(?:at|time)?",
     ],
 }
 # Some exports put each value in an object of its own: `{"rating": {"value": 4, "max": 5}}`.
-_WRAPPED_VALUE = re.compile(r"label|value|[#_]?text|overall|rendered|\$\w+", re.IGNORECASE)
+# MongoDB, DynamoDB, Firestore and Avro's JSON name it after its type.
+_WRAPPED_VALUE = re.compile(
+    r"label|value|[#_]?text|overall|rendered|seconds|\$\w+|[SN]|(?:string|int|integer|long|float|double)(?:value)?",
+    re.IGNORECASE,
+)
 # The fields inside these describe something else than the review.
 _ANOTHER_THING = re.compile(
     r"(?:product|author|reviewer|user|customer|seller|business|app|place|location|sentiment)s?"
+    r"|errors?|warnings?|questions|include[sd]"
     r"|.*(?:repl(?:y|ies)|answers?|developer|owner|merchant).*|.+responses?|responses?(?:from|by).*"
 )
 # Fields of many words that are not the review.
 _OTHER_PROSE = re.compile(
     "name|title|address|date|time|url|product|categor|location|repl[yi]|respon|agent|item|tonewire"
 )
+# What the reviews of one product have in common. A plain `id` may be that too.
+_PRODUCT_ID = re.compile("id|asin|sku|(?:product|item|app|listing|business|hotel|movie|book)(?:id|sku)")
 _PROSE_WORDS = 3
+_MANY_REVIEWS = 20
 _MOST = 0.9
 _SCALES = (DEFAULT_SCALE, 10, 20, 100)
 # With this many ratings, none of them in the upper half is no accident.
@@ -159,6 +172,21 @@ class Sample:
             (having if has_one else lacking).append(row)
         return Sample(lacking).candidates(role, beside, {*taken, *Sample(having).values}) if lacking else []
 
+    def of_the_product(self, text: str) -> set[str]:
+        """The ids that many reviews share, and a title that goes with one of those. `text` is a path."""
+        texts, found = values_at(self.rows, text), set()
+        titles = [path for path in self.values if plain_name(path) == "title"]
+        for path in self.values:
+            if _PRODUCT_ID.fullmatch(plain_name(path)) and are_shared(
+                ids := values_at(self.rows, path), texts
+            ):
+                found.add(path)
+                for title in titles:
+                    pairs = set(zip(map(str, ids), map(str, values_at(self.rows, title)), strict=True))
+                    if self.values[title] and len(pairs) == len(dict(pairs)):
+                        found.add(title)
+        return found
+
     def is_named(self, role: Role, path: str) -> bool:
         """Whether the path's name says that role, and not only its values."""
         return path in self.values and self._rank(role, path, "") is not None
@@ -168,6 +196,8 @@ class Sample:
         if path == "tonewire_id":
             # An exported table gives the id that feedback has to name.
             return (-1,) if role == "id" else None
+        if path == "_score":
+            return None  # It is how well the review matched a search.
         parent, name = self._split(path)
         if parent and (rank := name_rank(role, parent + name)) is not None:
             # `review.id` is the review's own, as `review_id` is, wherever the text stands.
@@ -193,13 +223,23 @@ class Sample:
             case "id":
                 fits = (not distance and rank < 2) or are_distinct(values)
             case "label":
+                # In `category.label` it is a caption, which must not displace the stars.
+                is_truth = is_near or (
+                    not home and (all(map(guess_sentiment, values)) or not self.candidates("rating"))
+                )
                 # What a model said is not the truth.
-                fits = (is_near or not home) and not {"model", "confidence"} <= self.values.keys()
+                fits = is_truth and not {"model", "confidence"} <= self.values.keys()
             case "rating":
                 # A field that holds no ratings is still the one to name in the error, if there is no other.
-                return (not are_ratings(values), distance, rank)
+                is_own = bool(re.match(_REVIEW + "(?!er)", plain_name(name)))
+                return (not are_ratings(values), distance, rank, not is_own)
             case "time":
-                return (not values, distance, rank)
+                return (
+                    not any(read_time(value, "day first") for value in values),
+                    not values,
+                    distance,
+                    rank,
+                )
         return (distance, rank) if fits else None
 
     def _split(self, path: str) -> tuple[str, str]:
@@ -272,6 +312,13 @@ def _count_words(value: Any) -> int:
 def are_distinct(values: Sequence[Any]) -> bool:
     """Whether the values could be ids: nearly all of them differ."""
     return bool(values) and len(set(map(str, values))) >= _MOST * len(values)
+
+
+def are_shared(ids: Sequence[Any], texts: Sequence[Any]) -> bool:
+    """Whether each id stands for many reviews, as a product's does. A review that is edited keeps its id."""
+    pairs = zip(ids, texts, strict=True)
+    reviews = {(str(identity), str(text)) for identity, text in pairs if identity not in (None, "")}
+    return len(reviews) >= _MANY_REVIEWS and len(reviews) >= 3 * len({identity for identity, _ in reviews})
 
 
 def _on_scale(ratings: Sequence[Any], scale: float) -> list[float | None]:

@@ -12,7 +12,7 @@ import msgspec
 
 from tonewire.errors import TonewireError
 from tonewire.files.columns import Columns
-from tonewire.files.fields import Row, as_text
+from tonewire.files.fields import Row, as_text, from_json_text
 from tonewire.files.json_wrappers import Unwrapper
 from tonewire.files.rows import PLAIN_TEXT, Rows
 from tonewire.files.stream import not_utf8, split_lines
@@ -84,7 +84,9 @@ def _cause(error: Exception) -> str:
 
 
 def _append(records: Rows, value: Any) -> None:
-    if isinstance(value, dict | str):
+    if isinstance(inner := from_json_text(value), dict):
+        records.rows.append(inner)
+    elif isinstance(value, dict | str):
         records.rows.append({PLAIN_TEXT: as_text(value)} if isinstance(value, str) else value)
     else:
         records.add_unreadable(value, "it is neither a JSON object nor a string")

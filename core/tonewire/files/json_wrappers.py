@@ -1,15 +1,18 @@
 """Finds the reviews inside a JSON document: wrapped at any depth, keyed by id, or held by column."""
 
 import re
-from itertools import chain
+from itertools import chain, islice
 from operator import is_
 from typing import Any
 
-from tonewire.files.columns import Columns, matching
-from tonewire.files.fields import Row, value_at
+from tonewire.files.columns import NAMES_THE_TEXT, Columns, matching
+from tonewire.files.fields import Row, from_json_text, value_at
 from tonewire.files.guess import Sample, is_another_thing, name_rank, names_a_role, plain_name
+from tonewire.files.rows import distinct_names
 
 _REVIEWS = re.compile(r"(?:all|customer|user|product)?reviews(?:list|data)?|reviewlist")
+_RESULTS = re.compile("data|items|results|records|entries|entry")
+_ERRORS = re.compile("errors?")
 _DEEPEST = 100
 _MOST_FIELDS = 200
 _MOST_SHAPES = 1000
@@ -29,6 +32,10 @@ class Unwrapper:
         self._columns = columns
         self._review_shapes: set[tuple[str, ...]] = set()
         """The field names of objects that were reviews. Another object with those names is one too."""
+        self._wrapper_names: set[str] = set()
+        """The field names of the outermost objects that held reviews."""
+        self._header: list[str] = []
+        """The names of the columns, where the file is an array of arrays."""
 
     def reviews(self, values: list[Any], *, is_document: bool = False) -> list[Any]:
         """The reviews in the values. A value that holds none stands for itself.
@@ -37,18 +44,48 @@ class Unwrapper:
         """
         if set(map(type, values)) == {dict} and self._review_shapes.issuperset(map(tuple, values)):
             return values
+        pairs = [
+            (value, self._in_outermost(value, is_document, len(values)))
+            for value in map(from_json_text, values)
+        ]
+        for value, found in pairs:
+            if found and isinstance(value, dict) and not _is_itself(found, value):
+                self._wrapper_names.update(
+                    islice(value, _MOST_FIELDS) if len(self._wrapper_names) < _MOST_SHAPES else ()
+                )
         reviews: list[Any] = []
-        for value in values:
-            found: list[Any] | None = None
-            if isinstance(value, dict):
-                if is_document:
-                    is_alone = len(values) == 1 and not self._columns.named("text")
-                    found = (_texts_by_id(value) if is_alone else None) or _by_column(value)
-                found = found or self._in_object(value, 0)
-                if found is None and is_document and not _is_rated(value):
-                    found = _longest_list(value, 0) or None
-            reviews += [value] if found is None else found
+        for value, found in pairs:
+            if found is not None:
+                reviews += found
+            # A product that has no reviews yet is not one itself.
+            elif not (value and isinstance(value, dict) and value.keys() <= self._wrapper_names):
+                reviews.append(value)
         return reviews
+
+    def _in_outermost(self, value: Any, is_document: bool, count: int) -> list[Any] | None:
+        if not isinstance(value, dict):
+            return self._in_outer_list(value) if isinstance(value, list) else None
+        found: list[Any] | None = None
+        if is_document:
+            is_alone = count == 1 and not self._columns.named("text")
+            found = (_texts_by_id(value) if is_alone else None) or _by_column(value)
+        found = found or self._in_object(value, 0)
+        if found is None and is_document and not _is_rated(value):
+            return _longest_list(value, 0) or None
+        return found
+
+    def _in_outer_list(self, value: list[Any]) -> list[Any] | None:
+        """It is a table's header, one of its rows, or a page of reviews."""
+        if self._header:
+            return [_named(self._header, value)]
+        if self._is_header(value):
+            self._header = value
+            return []
+        return self._in(value, 1) if value else []
+
+    def _is_header(self, cells: Any) -> bool:
+        are_names = isinstance(cells, list) and all(isinstance(cell, str) for cell in cells)
+        return are_names and self._columns.header_score(cells) > NAMES_THE_TEXT
 
     def _in(self, value: Any, depth: int) -> list[Any] | None:
         """None where there is no review's text."""
@@ -56,6 +93,8 @@ class Unwrapper:
             return None
         if isinstance(value, dict):
             return self._in_object(value, depth)
+        if value and self._is_header(value[0]) and all(isinstance(cells, list) for cells in value):
+            return [_named(value[0], cells) for cells in value[1:]]
         items = [item for item in value if isinstance(item, dict | list)]
         return _gathered(items, [self._in(item, depth + 1) for item in items], value)
 
@@ -78,7 +117,11 @@ class Unwrapper:
         if any(value_at(value, name) is not None or matching(name, list(value)) for name in wanted):
             return [value]
         ranks = [] if wanted else [name_rank("text", name) for name, held in value.items() if _is_text(held)]
-        inside = {name: held for name, held in value.items() if isinstance(held, dict | list)}
+        inside = {
+            name: held
+            for name, held in value.items()
+            if isinstance(held, dict | list) and not _ERRORS.fullmatch(plain_name(name))
+        }
         for name, held in inside.items():
             if _REVIEWS.fullmatch(plain_name(name)):
                 found = self._in(held, depth + 1)
@@ -95,20 +138,58 @@ class Unwrapper:
         if single and _is_keyed_by_id(value, single):
             return _with_ids(value)
         lists = {name: found for name, found in holding.items() if not _is_itself(found, value[name])}
-        if lists and not _is_review_with_lists(value, lists, has_inner_text=bool(single)):
+        if lists and not _is_review_with_lists(value, lists, single):
+            lists = {
+                name: lists[name] if name in lists else _with_ids(value[name])
+                for name in holding
+                if name in lists or _is_map_of_one(value[name], lists)
+            }
             own = [found for name, found in lists.items() if not is_another_thing(name)]
             return list(chain.from_iterable(own or lists.values()))
+        if any(ranks) and not holding and _is_empty_page(value):
+            return []
         return [value] if holding or any(rank is not None for rank in ranks) else None
 
 
-def _is_review_with_lists(value: Row, lists: dict[str, list[Any]], *, has_inner_text: bool) -> bool:
-    """A review may have a list of comments or captions, or keep its own text in one."""
+def _is_empty_page(value: Row) -> bool:
+    """As in `{"data": [], "message": "No more results"}`."""
+    has_id = any(name_rank("id", name) is not None for name in value)
+    is_empty = any(held == [] and _RESULTS.fullmatch(plain_name(name)) for name, held in value.items())
+    return is_empty and not has_id and not _is_rated(value)
+
+
+def _named(header: list[str], cells: list[Any]) -> Row:
+    """Cells beyond the header get names too."""
+    return dict(zip(distinct_names([*header, *[""] * (len(cells) - len(header))]), cells, strict=False))
+
+
+def _is_review_with_lists(value: Row, lists: dict[str, list[Any]], inner: list[str]) -> bool:
+    """A review may have a list of comments or captions, or keep its own text in one.
+
+    `inner` names the objects in it that have a text.
+    """
+    are_rated = any(
+        isinstance(item, dict) and _is_rated(item) for found in lists.values() for item in found[:10]
+    )
     if _is_rated(value):
-        return True
-    if any(isinstance(item, dict) and _is_rated(item) for found in lists.values() for item in found[:10]):
-        return False
+        # A product has a rating too, but no review's id or text.
+        is_review = any(
+            name_rank("id", name) == 0 or (name_rank("text", name) is not None and name not in lists)
+            for name in value
+        )
+        return is_review or bool(inner) or not are_rated
+    if are_rated:
+        return all(map(is_another_thing, lists)) and any(_is_rated(value[name]) for name in inner)
     are_comments = all(is_another_thing(name) or name_rank("text", name) == 0 for name in lists)
-    return has_inner_text or (are_comments and _has_own_text(value))
+    return bool(inner) or (are_comments and _has_own_text(value))
+
+
+def _is_map_of_one(value: Row, lists: dict[str, list[Any]]) -> bool:
+    """Whether it holds one review by its id, as the objects beside it hold several."""
+    names = {
+        name for found in lists.values() for item in found[:10] if isinstance(item, dict) for name in item
+    }
+    return len(value) == 1 and all(isinstance(held, dict) and held.keys() & names for held in value.values())
 
 
 def _has_own_text(value: Row) -> bool:
@@ -153,9 +234,9 @@ def _is_keyed_by_id(value: Row, reviews: list[str]) -> bool:
     if any(names_a_role(name) or is_another_thing(name) for name in reviews) or _is_rated(value):
         return False
     are_numbered = all(re.search(r"\d", name) for name in reviews)
-    return (
-        are_numbered or len(reviews) > 2 or (len(reviews) == 2 and set(map(type, value.values())) == {dict})
-    )
+    are_objects = set(map(type, value.values())) == {dict}
+    are_all_rated = are_objects and len(value) > 1 and all(map(_is_rated, value.values()))
+    return are_numbered or are_all_rated or len(reviews) > 2 or (len(reviews) == 2 and are_objects)
 
 
 def _with_ids(keyed: Row) -> list[Row]:
@@ -203,4 +284,12 @@ def _longest_list(value: Any, depth: int) -> list[Any]:
         return value if value and isinstance(value[0], dict) else []
     if not isinstance(value, dict) or depth > _DEEPEST or _has_own_text(value):
         return []
-    return max((_longest_list(held, depth + 1) for held in value.values()), key=len, default=[])
+    return max(
+        (
+            _longest_list(held, depth + 1)
+            for name, held in value.items()
+            if not _ERRORS.fullmatch(plain_name(name))
+        ),
+        key=len,
+        default=[],
+    )

@@ -13,7 +13,7 @@ from tonewire.files.guess import Role
 from tonewire.files.reviews import RatingReader, ReviewBatch, naming, unnamed_batches
 from tonewire.files.stream import StrPath, display_name
 from tonewire.files.write import without_guard
-from tonewire.labels import SENTIMENTS, label_for_rating, unify_labels
+from tonewire.labels import SENTIMENTS, clean_label, label_for_rating, unify_labels
 
 # These reviews are all held in memory, and a packed file can stand for far more of them than fit.
 _ALWAYS_HELD_BYTES = 1 << 28
@@ -121,7 +121,7 @@ def _add_file(data: LabelledReviews, path: StrPath, columns: Columns) -> None:
     before = len(data)
     for index, (text, written, rating, place) in enumerate(rows):
         label = written or (label_for_rating(rating, columns.rating_scale) if use_stars else None)
-        if is_blank(text):
+        if _is_no_text(text):
             data.without_text += 1
         elif label:
             data.texts.append(text)
@@ -136,7 +136,7 @@ def _add_file(data: LabelledReviews, path: StrPath, columns: Columns) -> None:
             data.unlabelled += 1
     if len(data) == before:
         names = f"The columns are: {listing(batch.finder.sample.values)}."
-        if all(is_blank(text) for text, _, _, _ in rows):
+        if all(_is_no_text(text) for text, _, _, _ in rows):
             raise TonewireError(
                 f"no review has any text. {names}", hint="Name its column with {text_column}."
             )
@@ -146,6 +146,11 @@ def _add_file(data: LabelledReviews, path: StrPath, columns: Columns) -> None:
         )
     used: list[Role] = ["text", "title", "label", "rating"] if use_stars else ["text", "title", "label"]
     data.columns.append(batch.finder.describe(used))
+
+
+def _is_no_text(text: str) -> bool:
+    """A database or a data frame writes `NULL` or `nan` where a customer gave only stars."""
+    return is_blank(text) or (len(text) < 20 and not any(map(clean_label, text.split("\n"))))
 
 
 class LabelRow(NamedTuple):

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from decimal import Decimal
 from itertools import repeat
 from typing import IO, Any
 
 from tonewire.errors import TonewireError
 from tonewire.extras import needs_extra
-from tonewire.files.fields import as_text
-from tonewire.files.rows import Rows, distinct_names
+from tonewire.files.columns import Columns
+from tonewire.files.fields import Row, as_text
+from tonewire.files.json_wrappers import Unwrapper
+from tonewire.files.rows import PLAIN_TEXT, Rows, distinct_names
 
 with needs_extra("tables", "Parquet"):
     import pyarrow as pa
@@ -19,16 +22,21 @@ _BATCH_BYTES = 1 << 22
 _ROW_GROUP_BYTES = 1 << 25
 
 
-def read_parquet(file: IO[bytes]) -> Iterator[Rows]:
+def read_parquet(file: IO[bytes], columns: Columns) -> Iterator[Rows]:
     try:
         reader = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         names, first = distinct_names(reader.schema_arrow.names), 1
+        may_hold_reviews, unwrapper = (
+            any(map(_has_list_of_objects, reader.schema_arrow.types)),
+            Unwrapper(columns),
+        )
         for whole in reader.iter_batches(_BATCH_ROWS, use_threads=False):
             step = max(1, len(whole) * _BATCH_BYTES // max(whole.nbytes, _BATCH_BYTES))
             for start in range(0, len(whole), step):
-                columns = [_values(column) for column in whole.slice(start, step).columns]
-                rows = list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
-                yield Rows(rows, range(first, first + len(rows)), "row")
+                values = [_values(column) for column in whole.slice(start, step).columns]
+                rows = list(map(dict, map(zip, repeat(names), zip(*values, strict=True))))
+                numbers = range(first, first + len(rows))
+                yield _unwrapped(rows, numbers, unwrapper) if may_hold_reviews else Rows(rows, numbers, "row")
                 first += len(rows)
     except MemoryError:
         raise
@@ -36,13 +44,52 @@ def read_parquet(file: IO[bytes]) -> Iterator[Rows]:
         raise TonewireError(f"it is not a Parquet file that can be read: {error}") from None
 
 
+def _has_list_of_objects(kind: pa.DataType, in_list: bool = False) -> bool:
+    if pa.types.is_struct(kind) and in_list:
+        return True
+    inside = (kind.field(index).type for index in range(kind.num_fields))
+    return any(_has_list_of_objects(each, not pa.types.is_struct(kind)) for each in inside)
+
+
+def _unwrapped(rows: list[Row], numbers: Sequence[int], unwrapper: Unwrapper) -> Rows:
+    """A row may be a product with its list of reviews."""
+    found = [
+        (review, number)
+        for row, number in zip(rows, numbers, strict=True)
+        for review in unwrapper.reviews([row])
+        if review is not None
+    ]
+    reviews = [review if isinstance(review, dict) else {PLAIN_TEXT: review} for review, _ in found]
+    return Rows(reviews, [number for _, number in found], "row")
+
+
 def _values(column: pa.Array) -> list[Any]:
     """The values as JSON would have them, but for dates."""
     kind = column.type
     if pa.types.is_timestamp(kind) and kind.unit == "ns":
         column = column.cast(pa.timestamp("us", kind.tz), safe=False)
-    values: list[Any] = column.to_pylist()
+    elif pa.types.is_float32(kind):
+        # Otherwise 4.1 would become 4.099999904632568.
+        column = column.cast(pa.string()).cast(pa.float64())
+    try:
+        values: list[Any] = column.to_pylist()
+    except (OverflowError, ValueError):
+        values = list(map(_value_or_raw, column))
+    if pa.types.is_fixed_size_binary(kind):
+        return [value and value.hex() for value in values]
     return values if set(map(type, values)) <= {str, int, bool, type(None)} else list(map(_plain, values))
+
+
+def _value_or_raw(scalar: pa.Scalar) -> Any:
+    """Gives the underlying value where Python's type cannot hold it, as with a time past the year 9999."""
+    try:
+        return scalar.as_py()
+    except (OverflowError, ValueError):
+        if isinstance(scalar, pa.StructScalar):
+            return {name: _value_or_raw(inner) for name, inner in scalar.items()}
+        if isinstance(scalar, pa.ListScalar):
+            return list(map(_value_or_raw, scalar.values))
+        return scalar.value
 
 
 def _plain(value: Any) -> Any:
@@ -56,6 +103,8 @@ def _plain(value: Any) -> Any:
         return value.decode(errors="backslashreplace")
     if value is None or value != value:
         return None
+    if isinstance(value, Decimal) and Decimal(repr(float(value))) == value:
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
     return value if isinstance(value, str | int | float | date) else str(value)
 
 

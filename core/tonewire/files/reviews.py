@@ -1,26 +1,22 @@
 """A file's reviews: a batch at a time, or one by one."""
 
-import re
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from functools import lru_cache
 from operator import is_
-from typing import Any
 
 from tonewire.errors import TonewireError
 from tonewire.files.columns import Columns, FieldFinder
 from tonewire.files.fields import Row, as_text, is_blank
 from tonewire.files.formats import read_rows
 from tonewire.files.rows import UNREADABLE, Rows
-from tonewire.files.stream import StrPath, display_name
+from tonewire.files.stream import STANDARD_INPUT, StrPath, display_name
 from tonewire.labels import RatingError, ScaleError, clean_label, read_rating
 from tonewire.limits import MAX_TEXT_BYTES
 
 # A file may start with this many reviews that have only a rating.
-_MOST_ROWS_BEFORE_A_TEXT = 50_000
-_WRITTEN_DATES = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%Y/%m/%d", "%Y/%m/%d %H:%M:%S")
+_MOST_ROWS_WAITING = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +87,8 @@ class ReviewBatch:
         self.finder = finder
         self.texts = finder.texts(records.rows, records.problems)
         self.ids = finder.values("id", records.rows)
+        if "" in self.ids:
+            self.ids = [None if id_ == "" else id_ for id_ in self.ids]
         if max(map(len, self.texts)) * 4 > MAX_TEXT_BYTES:
             for index, text in enumerate(self.texts):
                 if len(text.encode()) > MAX_TEXT_BYTES:
@@ -118,11 +116,10 @@ class ReviewBatch:
 
     def timestamps(self) -> list[int | None] | None:
         """Each review's time in milliseconds since 1970, or None if the file has no column for it."""
-        return (
-            list(map(_timestamp, self.finder.values("time", self.rows)))
-            if self.finder.paths["time"]
-            else None
-        )
+        if not self.finder.paths["time"]:
+            return None
+        self.finder.times.learn(written := self.finder.values("time", self.rows))
+        return self.finder.times.read(written)
 
     def refuse_problems(self) -> None:
         if self.records.problems:
@@ -131,38 +128,6 @@ class ReviewBatch:
     def first_problem(self) -> str:
         index = min(self.records.problems)
         return f"{self.where(index)} cannot be read: {self.records.problems[index]}."
-
-
-def _timestamp(value: Any) -> int | None:
-    """A time with no zone is UTC. `03/04/2026` has two readings, and gets neither.
-
-    >>> [_timestamp(value) for value in ("1970-01-02", "Jan 2, 1970", "1700000000", "03/04/2026", 7)]
-    [86400000, 86400000, 1700000000000, None, None]
-    """
-    if isinstance(value, str):
-        try:
-            value = int(value) if len(value) > 8 and value.isdecimal() else datetime.fromisoformat(value)
-        except ValueError:
-            value = _written_date(value[:60])
-    if isinstance(value, date):
-        moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-        return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
-    # Between 1973 and 5138, seconds and milliseconds do not overlap.
-    if isinstance(value, int | float) and 1e8 <= value < 1e14:
-        return round(value * 1000 if value < 1e11 else value)
-    return None
-
-
-@lru_cache(maxsize=8192)
-def _written_date(written: str) -> datetime | None:
-    written = written.replace(",", "").removesuffix(" UTC").strip()
-    with suppress(ValueError):
-        return datetime.fromisoformat(written)
-    if re.fullmatch(r"\d{4}/[\d/: ]+|(?:\d\d? [A-Za-z]+|[A-Za-z]+ \d\d?) \d{4}", written):
-        for form in _WRITTEN_DATES:
-            with suppress(ValueError):
-                return datetime.strptime(written, form)
-    return None
 
 
 @contextmanager
@@ -179,25 +144,35 @@ def naming(path: StrPath) -> Iterator[None]:
 
 
 def unnamed_batches(path: StrPath, columns: Columns) -> Iterator[ReviewBatch]:
-    """Rows wait while a column that is needed has not been seen, since JSON may have it only further on."""
+    """Rows wait while a column that is needed has not been seen, since JSON may have it only further on.
+
+    In a file, they also wait for a date that shows whether the day or the month comes first.
+    """
     finder, is_found = FieldFinder(columns), False
     waiting: list[Rows] = []
+    may_wait_for_date = os.fspath(path) != STANDARD_INPUT
     for records in read_rows(path, columns):
         if not (records := _unwrapped(records, columns)).rows:
             continue
         waiting.append(records)
+        has_room = sum(len(each.rows) for each in waiting) < _MOST_ROWS_WAITING
         if not is_found:
             finder.learn(records.rows, records.problems)
             if finder.sample.rows and (missing := finder.missing()):
-                may_come = finder.paths["text"] or finder.paths["rating"]
-                if may_come and sum(len(each.rows) for each in waiting) < _MOST_ROWS_BEFORE_A_TEXT:
+                if has_room and (finder.paths["text"] or finder.paths["rating"]):
                     continue
                 raise missing
             is_found = bool(finder.sample.rows)
+        if may_wait_for_date:
+            finder.times.learn(finder.values("time", records.rows))
+            if may_wait_for_date := has_room and finder.times.is_undecided:
+                continue
         while waiting:
             yield ReviewBatch(waiting.pop(0), finder)
-    if waiting and (missing := finder.missing()):
+    if waiting and not is_found and (missing := finder.missing()):
         raise missing
+    for records in waiting:
+        yield ReviewBatch(records, finder)
 
 
 def _unwrapped(records: Rows, columns: Columns) -> Rows:

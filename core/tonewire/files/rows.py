@@ -74,6 +74,8 @@ def no_header(lines: Sequence[Sequence[str]], columns: Columns) -> TonewireError
     error = columns.missing(columns.required[0], names)
     if "text" in columns.required and usual == 1:
         error.hint += " If the file is one review a line with no header, set {file_format} to lines."
+    elif usual > 1 and not columns.named(columns.required[0]):
+        error.hint += " If those are a review's values, add a first row that names the columns."
     return error
 
 

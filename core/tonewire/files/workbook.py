@@ -49,7 +49,8 @@ def read_workbook(file: IO[bytes], columns: Columns) -> Iterator[Rows]:
         finally:
             process.kill()
     if process.returncode == BAD_FILE:
-        raise TonewireError(f"it is not a spreadsheet that can be read: {complaint[-200:]}.")
+        advice = " If it is a zip archive, unpack it first." if content.startswith(b"PK") else ""
+        raise TonewireError(f"it is not a spreadsheet that can be read: {complaint[-200:]}.{advice}")
     if process.returncode:
         raise TonewireError(
             f"the spreadsheet needs more memory than there is, or than the limit of {limit >> 20:,} MiB for "

@@ -48,6 +48,15 @@ def assert_can_be_pasted(proposal):
         (lambda n: framing(1) + b"\x02\x08Fine", {}),
         (lambda n: b'{"text": "cut sho', {}),
         (lambda n: TEXT.encode(), {"plain_text": True}),
+        (lambda n: b"Struct{id=1,text=Fine}", {}),
+        (lambda n: b"Review(id=1, text=Fine)", {}),
+        (lambda n: b'b\'{"text": "Fine"}\'', {}),
+        (lambda n: b"eyJ0ZXh0IjogIkZpbmUifQ==", {}),
+        (lambda n: json.dumps(json.dumps(json.dumps({"text": TEXT}))).encode(), {}),
+        (
+            lambda n: {"id": n, "sku": n % 3, "title": f"Kettle {n % 3}", "text": f"{TEXT} {n}"},
+            {"title_field": "none"},
+        ),
         (lambda n: {"id": n, "text" if n < 20 else "words": TEXT}, {"text_field": ("text", "words")}),
         (lambda n: {"id": n, "text": TEXT, "rating": f"{n % 10}/10"}, {"rating_scale": 10}),
         (
@@ -93,7 +102,7 @@ def assert_can_be_pasted(proposal):
             },
         ),
     ],
-    ids=range(13),
+    ids=range(19),
 )
 def test_proposals_for_reviews(make, expected):
     records = sample(make)

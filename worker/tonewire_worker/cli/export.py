@@ -62,7 +62,7 @@ def main(settings: Settings) -> int:
 
 
 def _left_out(export: "Export", rows: int, settings: Settings) -> list[str]:
-    notes = []
+    notes = export.named_fields.notes()
     if export.events_in_span > rows:
         notes.append(
             f"Left out as deleted, or as earlier versions of an id: {export.events_in_span - rows:,}."

@@ -53,6 +53,7 @@ def main(settings: Settings) -> int:
         with replacing(output) as file, open_table(file, format) as table:
             for batch in batches:
                 table.write(labeller.table(batch))
+            table.write(labeller.empty_table())
         _say(" ".join([f"Reviews written to {display_name(output)}: {table.rows:,}.", *table.notes]))
     else:
         with replacing(output) as file:

@@ -10,12 +10,12 @@ from typing_extensions import TypedDict
 
 from tonewire.errors import TonewireError
 from tonewire.evaluation.confusion import ABSTAINED
-from tonewire.files import NO_FIELD, value_at
+from tonewire.files import NO_FIELD, from_mongodb, value_at
 from tonewire.labels import RatingError, ScaleError, clean_label, label_for_rating, match_label
 from tonewire_worker.config.events import KEY, EventSettings, is_in_key
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.decoder import Decoder, Event, Tombstone, changed_row, is_change
-from tonewire_worker.events.identity import Id, WrittenId, from_mongodb, key_reader
+from tonewire_worker.events.identity import Id, WrittenId, key_reader
 from tonewire_worker.events.strict_json import kind_of
 from tonewire_worker.kafka.records import Record
 

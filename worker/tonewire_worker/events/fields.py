@@ -3,6 +3,7 @@
 It works a column at a time, so that ordinary reviews need no loop in Python.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -12,17 +13,19 @@ from typing import Annotated, Any, NamedTuple, get_type_hints
 from pydantic import AfterValidator, Field, StrictStr, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from tonewire.files import NO_FIELD, join_text, join_texts, values_at
+from tonewire.files import NO_FIELD, from_mongodb, join_text, join_texts, values_at
 from tonewire.labels import RatingError, ScaleError, label_for_rating, read_rating
 from tonewire_worker.config.events import FieldSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
 from tonewire_worker.events.decoder import Event
-from tonewire_worker.events.identity import WrittenId, from_mongodb
+from tonewire_worker.events.identity import WrittenId
 
 INVALID_REVIEW = "invalid_review"
 _LONGEST_SEGMENT_VALUE = 200
 _REMEMBERED_NAMES = 500
+# A file's second column with the name `email` is read as, say, `email (7)`.
+_REPEATED_COLUMN = re.compile(r" \(\d+\)$")
 
 SetAside = dict[int, Any]
 """The rows of a batch that hold no review, each with its `BadData` or its `Tombstone`."""
@@ -203,7 +206,8 @@ class _Paths(dict[str, "_Paths | bool"]):
         for step in name.lower().split("."):
             if not routes or () in routes:
                 break
-            routes = frozenset([r[1:] for r in routes if r[0] == step]).union(
+            spellings = step, _REPEATED_COLUMN.sub("", step)
+            routes = frozenset([r[1:] for r in routes if r[0] in spellings]).union(
                 routes if step.isdecimal() else ()
             )
         answer = () in routes or (bool(routes) and _paths_along(routes))

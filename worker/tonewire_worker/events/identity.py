@@ -15,7 +15,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from tonewire.files import value_at
+from tonewire.files import from_mongodb, value_at
 from tonewire_worker.config.events import KEY, is_in_key
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
@@ -26,28 +26,6 @@ Id = str | int
 
 # Past this, a float stands for more than one whole number.
 _EXACT = 2**53
-_MONGODB_TYPES: dict[str, Callable[[str], object]] = {
-    "$oid": str,
-    "$uuid": str,
-    "$numberInt": int,
-    "$numberLong": int,
-    "$numberDouble": float,
-    "$numberDecimal": float,
-}
-
-
-def from_mongodb(value: Any) -> Any:
-    """The text or number in one of MongoDB's typed values. Any other value is left as it is.
-
-    >>> from_mongodb({"$numberLong": "17"}), from_mongodb({"$oid": "596e"}), from_mongodb({"n": "17"})
-    (17, '596e', {'n': '17'})
-    """
-    if isinstance(value, dict) and len(value) == 1:
-        [(name, written)] = value.items()
-        if name in _MONGODB_TYPES and isinstance(written, str):
-            with suppress(ValueError):
-                return _MONGODB_TYPES[name](written)
-    return value
 
 
 def _whole(number: float) -> int:

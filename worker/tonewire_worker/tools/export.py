@@ -17,7 +17,7 @@ from tonewire_worker.events.feedback import Feedback, FeedbackReader, human_labe
 from tonewire_worker.events.fields import ReviewFields
 from tonewire_worker.events.labelled import LabelledReader
 from tonewire_worker.kafka.records import Records
-from tonewire_worker.tools.label import labelled_table
+from tonewire_worker.tools.label import NamedFields, labelled_table
 
 HUMAN_LABEL = "human_label"
 _BATCH_ROWS = 1000
@@ -52,6 +52,7 @@ class Export:
         self.events_in_span = 0
         self.other_records = 0
         self.unreadable_feedback: Counter[str] = Counter()
+        self.named_fields = NamedFields(settings)
         self._settings, self._span = settings, {"since": since, "until": until}
         self._reader, self._fields = LabelledReader(settings), ReviewFields(settings)
         self._database = sqlite3.connect("")
@@ -120,6 +121,7 @@ class Export:
         events: list[Event] = strict_json.parse_all([event for _, event in batch], check_depth=False)
         reviews = [_object(event, "review") for event in events]
         self._fields.open_embedded_json(reviews)
+        self.named_fields.look_at(reviews)
         verdicts: dict[str, Sequence[Any]] = {
             "id": [event["id"] for event in events],
             "time": [_EPOCH + timedelta(milliseconds=written) for written, _ in batch],

@@ -1,5 +1,6 @@
 """Labels a file's reviews as the worker labels events, for JSON Lines or for a table."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,17 +12,18 @@ from tonewire.files import (
     NO_FIELD,
     UNREADABLE,
     Columns,
-    FieldFinder,
     ReviewBatch,
     Role,
     Row,
+    Sample,
     as_columns,
     leaves,
     listing,
     read_batches,
     values_at,
 )
-from tonewire_worker.config.events import ReviewSettings
+from tonewire.labels import clean_label
+from tonewire_worker.config.events import FieldSettings, ReviewSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
 from tonewire_worker.events.decoder import Tombstone, changed_row
@@ -30,8 +32,38 @@ from tonewire_worker.events.labelled import write_lines
 
 # With a plain `label`, the model's answer could overwrite the user's, or be taken for the truth.
 PREFIX = "tonewire_"
+_VERDICT = re.compile(
+    PREFIX
+    + "(?:label|confidence|mixed|reason|error|language|(?:counter_)?evidence|model|(?:score|aspect)_.*)"
+)
 
 Result = TypeVar("Result")
+
+
+class NamedFields:
+    """Watches for the fields that settings name. A misspelt field to drop would let the real one through."""
+
+    def __init__(self, settings: FieldSettings) -> None:
+        self._names: dict[str, None] = {}
+        lists = {"--drop-fields": settings.drop_fields, "--output-fields": settings.output_fields}
+        self._unseen = {
+            (flag, path): ReviewFields(
+                settings.model_copy(update={"drop_fields": [path], "output_fields": None})
+            )
+            for flag, paths in lists.items()
+            for path in paths or ()
+            if path != NO_FIELD
+        }
+
+    def look_at(self, rows: Sequence[Row]) -> None:
+        self._unseen = {key: alone for key, alone in self._unseen.items() if alone.filtered(rows) == rows}
+        if self._unseen and not self._names:
+            self._names = dict.fromkeys(Sample(rows[:100]).values)
+
+    def notes(self) -> list[str]:
+        """A sentence for each field that no row has had."""
+        among = f"among {listing(self._names)}."
+        return [f"{flag}: found no {listing([path])} {among}" for flag, path in self._unseen if self._names]
 
 
 class FileLabeller:
@@ -42,6 +74,7 @@ class FileLabeller:
     ) -> None:
         self.unreadable = 0
         self.first_problem = ""
+        self._odd_times, self._first_odd_time = 0, ""
         self._settings, self._model, self._aspects, self._say = settings, model, aspects, say
         # What a broken row holds is not known by field, so it could hold a field that is to be dropped.
         dropped = settings.drop_fields and (*settings.drop_fields, UNREADABLE)
@@ -50,7 +83,7 @@ class FileLabeller:
     def read(self, path: str, columns: Columns) -> Iterator[ReviewBatch]:
         if self._settings.debezium or "text_field" in self._settings.model_fields_set:
             columns = replace(columns, unwrap=self._unwrap)
-        said, batch = "", None
+        said, batch, named = "", None, NamedFields(self._settings)
         for batch in read_batches(path, columns):
             self._set_aside(batch)
             roles: list[Role] = ["text", "title", "id", "time"]
@@ -58,11 +91,22 @@ class FileLabeller:
             if used != said and len(batch.finder.sample.values) > 1:
                 self._say(f"Columns: {(said := used)}.")
             yield batch
+            named.look_at(batch.rows)
             if batch.records.problems:
                 self.unreadable += len(batch.records.problems)
                 self.first_problem = self.first_problem or batch.first_problem()
         if batch:
-            self._name_absent_fields(batch.finder)
+            sample = batch.finder.sample
+            for note in named.notes():
+                self._say(note)
+            for path in self._settings.segment.values():
+                if not sample.at(path):
+                    self._say(f"--segment: found no {listing([path])} among {listing(sample.values)}.")
+        if self._odd_times:
+            self._say(
+                f"Times that could not be read, which `digest` needs: {self._odd_times:,}. The first is in "
+                f"{self._first_odd_time}. Write them as 2026-04-03, or choose with --time-column."
+            )
 
     def _unwrap(self, row: Row) -> Row | None:
         """The review in one of Kafka Connect's or Debezium's envelopes, as a topic's dump has it."""
@@ -94,19 +138,6 @@ class FileLabeller:
                     batch.records.problems.setdefault(index, "it has no text field")
                     batch.texts[index] = ""
 
-    def _name_absent_fields(self, finder: FieldFinder) -> None:
-        """A misspelt field to drop would let the real one through."""
-        rows = finder.sample.rows
-        for path in self._settings.drop_fields or ():
-            alone = ReviewFields(
-                self._settings.model_copy(update={"drop_fields": [path], "output_fields": None})
-            )
-            if path != NO_FIELD and alone.filtered(rows) == rows:
-                self._say(f"--drop-fields: found no {listing([path])} among {listing(finder.sample.values)}.")
-        for path in self._settings.segment.values():
-            if not finder.sample.at(path):
-                self._say(f"--segment: found no {listing([path])} among {listing(finder.sample.values)}.")
-
     def lines(self, batch: ReviewBatch) -> bytes:
         """A line of JSON for each review."""
         return _within_depth(self._lines, batch)
@@ -115,6 +146,10 @@ class FileLabeller:
         """A row for each review."""
         return _within_depth(self._table, batch)
 
+    def empty_table(self) -> dict[str, Sequence[Any]]:
+        """The verdicts' columns with no rows, since few programs read a table that has no columns."""
+        return labelled_table([], self._model.predict([], self._aspects).to_dict(), {})
+
     def _lines(self, batch: ReviewBatch) -> bytes:
         records, verdicts = batch.records, self._model.predict(batch.texts, self._aspects).to_json()
         for index, problem in records.problems.items():
@@ -122,8 +157,17 @@ class FileLabeller:
             verdicts[index] = strict_json.write(abstention | {"reason": UNREADABLE, "error": problem})[1:-1]
         copies, segments = self._fields.copies(batch.rows, records.json), self._fields.segments(batch.rows)
         return write_lines(
-            batch.ids, verdicts, records.unit, list(records.numbers), copies, segments, batch.timestamps()
+            batch.ids, verdicts, records.unit, list(records.numbers), copies, segments, self._times(batch)
         )
+
+    def _times(self, batch: ReviewBatch) -> list[int | None] | None:
+        times = batch.timestamps()
+        if times and None in times:
+            for index, written in enumerate(batch.finder.values("time", batch.rows)):
+                if times[index] is None and batch.texts[index] and clean_label(written) is not None:
+                    self._odd_times += 1
+                    self._first_odd_time = self._first_odd_time or f"{batch.where(index)}: {written!r:.40}"
+        return times
 
     def _table(self, batch: ReviewBatch) -> dict[str, Sequence[Any]]:
         verdicts = self._model.predict(batch.texts, self._aspects).to_dict()
@@ -159,11 +203,6 @@ def labelled_table(
     >>> labelled_table([{"label": "bug", "tonewire_mixed": True}], {"label": ["negative"]}, {"land": ["NZ"]})
     {'label': ['bug'], 'tonewire_label': ['negative'], 'tonewire_segment_land': ['NZ']}
     """
-    kept = (f"{PREFIX}id", f"{PREFIX}time")
-    table = {
-        name: column
-        for name, column in as_columns(reviews).items()
-        if not name.startswith(PREFIX) or name in kept
-    }
+    table = {name: column for name, column in as_columns(reviews).items() if not _VERDICT.fullmatch(name)}
     table |= {PREFIX + name: column for name, column in verdicts.items()}
     return table | {f"{PREFIX}segment_{name}": column for name, column in segments.items()}

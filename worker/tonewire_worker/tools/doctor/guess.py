@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from tonewire.files import NO_FIELD, Sample, are_distinct, are_ratings, plain_name, values_at
+from tonewire.files import NO_FIELD, Sample, are_distinct, are_ratings, are_shared, plain_name, values_at
 from tonewire.labels import guess_sentiment
 from tonewire_worker.config.events import KEY, is_in_key
 
 Proposal = dict[str, Any]
 
 _MOST = 0.9
-_MANY_REVIEWS = 20
 _VERDICT = re.compile(r"verdict|thumbs?|vote|reaction|(?:true|actual|correct|corrected)(?:label|sentiment)?")
 
 
@@ -50,13 +49,6 @@ def _are_shared_in(sample: Sample, path: str, text: str) -> bool:
     return are_shared(values_at(sample.rows, path), values_at(sample.rows, text or NO_FIELD))
 
 
-def are_shared(ids: Sequence[Any], texts: Sequence[Any]) -> bool:
-    """Whether each id stands for many reviews, as a product's does. A review that is edited keeps its id."""
-    pairs = zip(ids, texts, strict=True)
-    reviews = {(str(identity), str(text)) for identity, text in pairs if identity not in (None, "")}
-    return len(reviews) >= _MANY_REVIEWS and len(reviews) >= 3 * len({identity for identity, _ in reviews})
-
-
 def _are_ids(values: Sequence[Any]) -> bool:
     return any(type(value) in (str, int, float) for value in values)
 
@@ -77,7 +69,8 @@ def reference_path(sample: Sample, current: str, keys: Sequence[Any], review_ids
 
 def title_path(sample: Sample, current: str, texts: Sequence[str]) -> str:
     values = sample.at(current)
-    if current == NO_FIELD or any(isinstance(value, str | list) for value in values):
+    is_own = current not in sample.of_the_product(texts[0])
+    if current == NO_FIELD or (is_own and any(isinstance(value, str | list) for value in values)):
         return current
     return _first(
         sample, sample.candidates("title", texts[0], [*texts, current]), NO_FIELD if values else current

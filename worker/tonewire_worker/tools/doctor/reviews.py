@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from tonewire.files import NO_FIELD, Sample, guess_scale, listing
+from tonewire.files import NO_FIELD, Sample, are_shared, from_mongodb, guess_scale, listing
 from tonewire.model import Model
 from tonewire_worker.config.events import EventSettings, is_in_key
 from tonewire_worker.config.personal_data import is_personal
@@ -14,7 +14,6 @@ from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
 from tonewire_worker.events.decoder import Decoder, is_change, other_framing, unframed
 from tonewire_worker.events.fields import embedded
-from tonewire_worker.events.identity import from_mongodb
 from tonewire_worker.events.review import Doubt, ReviewReader, Reviews
 from tonewire_worker.kafka.records import Record, Records
 from tonewire_worker.tools.doctor import guess
@@ -33,6 +32,8 @@ _DOUBTS: dict[Doubt, str] = {
 # Without these the labels, or the accuracy, would be wrong. Without the others they would only be poorer.
 _VITAL = {"debezium", "plain_text", "text_field", "rating_scale"}
 _CONTACT = re.compile(r"[^\s@]{1,64}@[^\s@.]+\.[^\s@]+|\+\d[\d ()-]{7,20}")
+# An event as a program prints it: JSON, XML, those in quotes or in Base64, or Java's `Struct{id=1,...}`.
+_SERIALISED = re.compile(r"""(?:b?["'])?[\\"']*[{\[<]|eyJ[\w+/=-]+$|[\w.$]+[({\[]\w+=""")
 
 
 def attempt(read: Callable[[Record], Result], records: Sequence[Record]) -> tuple[list[Result], Counter[str]]:
@@ -97,7 +98,7 @@ def _try(settings: EventSettings, records: Sequence[Record], report: Report) -> 
         # Any stream has a few ratings on their own.
         if doubt != "no_text_field" or count == len(reviews.ids):
             report.warn(f"{count:,} with {_DOUBTS[doubt]}")
-    if guess.are_shared(reviews.ids, reviews.texts):
+    if are_shared(reviews.ids, reviews.texts):
         ids = counted(len(set(reviews.ids)), "id")
         report.warn(f"they share {ids}, so each would replace another in the accuracy. See --id-field")
     return reviews
@@ -229,9 +230,5 @@ def _is_prose(record: Record) -> bool:
         return False
     with suppress(UnicodeDecodeError):
         text = body.decode("utf-8-sig").lstrip()
-        return (
-            schema is None
-            and not text.startswith(("{", "[", "<", '"{', '"['))
-            and "".join(text.split()).isprintable()
-        )
+        return schema is None and not _SERIALISED.match(text) and "".join(text.split()).isprintable()
     return False
