@@ -5,10 +5,12 @@ A path is names with dots between them, and a number for a place in a list: `rev
 
 import json
 import re
+from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import repeat
 from typing import Any, cast
+from uuid import UUID
 
 import msgspec
 
@@ -76,12 +78,17 @@ def from_mongodb(value: Any) -> Any:
 
     >>> from_mongodb({"$numberLong": "17"}), from_mongodb({"$oid": "596e"}), from_mongodb({"n": "17"})
     (17, '596e', {'n': '17'})
+    >>> from_mongodb({"$binary": {"base64": "AAAAAAAAAAAAAAAAAAAABQ==", "subType": "04"}})
+    '00000000-0000-0000-0000-000000000005'
     """
     if isinstance(value, dict) and len(value) == 1:
         [(name, written)] = value.items()
         if name in _MONGODB_TYPES and isinstance(written, str):
             with suppress(ValueError):
                 return _MONGODB_TYPES[name](written)
+        if name == "$binary" and isinstance(written, dict) and written.get("subType") in ("4", "04"):
+            with suppress(ValueError):
+                return str(UUID(bytes=b64decode(str(written.get("base64")))))
     return value
 
 

@@ -83,7 +83,7 @@ def read_time(value: Any, order: Order | None = None) -> int | None:
     if isinstance(value, int | float) and 1e8 <= value < 1e20:
         while value >= 1e14:
             value /= 1000
-        return round(value * 1000 if value < 1e11 else value)
+        return round(float(value) * 1000 if value < 1e11 else float(value))
     return None
 
 

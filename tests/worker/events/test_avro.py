@@ -15,6 +15,7 @@ from tonewire_worker.dev.broker import free_port
 from tonewire_worker.errors import BadData, Denied, Outage
 from tonewire_worker.events.decoder import Tombstone
 from tonewire_worker.events.registry import Registry
+from tonewire_worker.tools.doctor.reviews import propose
 
 FIRST = avro_record("Review", id="long", text="string")
 SECOND = avro_record("Review", stars=["null", "int"], id="long", body=["null", "string"])
@@ -41,6 +42,19 @@ def test_versions_and_json_share_a_topic_and_each_schema_is_fetched_once(registr
     expected = [(17, "Fine", None), (2, "Bad", "negative"), (3, "Framed", None), (4, "Plain", None)]
     assert [read_one(reviews, record(value))[:3] for value in values * 2] == expected * 2
     assert len(registry.requests) == 3
+
+
+def test_plain_text_comes_out_of_its_framing_and_its_escapes(registry):
+    settings = {"plain_text": True, **registry.settings}
+    value = framing(registry.add({"type": "string"})[0]) + b"\x08Fine"
+    assert read(value, **settings)[1] == "Fine"
+    assert propose(EventSettings(**registry.settings), [record(value)]) == {"plain_text": True}
+    assert "need --schema-registry-url" in refusal(value, plain_text=True)
+    assert "an object, not text" in refusal(framing(registry.add(FIRST)[0]) + BY_HAND, **settings)
+    assert "AWS Glue" in refusal(b"\x03\x00" + bytes(16) + b"Fine", **settings)
+    assert read(rb'"Tr\u00e8s bien"', **settings)[1] == "Très bien"
+    for text in ('"Fine"', r'"Fine" :\ "ok"'):
+        assert read(text.encode(), **settings)[1] == text
 
 
 def test_logical_types_and_references(registry):

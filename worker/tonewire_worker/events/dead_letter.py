@@ -1,6 +1,6 @@
 """A dead letter: the original key, value and headers, with the cause and the source position added."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from tonewire_worker.errors import BadData
@@ -33,6 +33,12 @@ def source_headers(record: Record) -> list[Header]:
     """The headers that say where the record was read."""
     position = {TOPIC: record.topic, PARTITION: record.partition, OFFSET: record.offset}
     return [(name, str(value).encode()) for name, value in (position | {TIMESTAMP: record.timestamp}).items()]
+
+
+def read_source(headers: Iterable[Header]) -> tuple[str, int, int, int]:
+    """The topic, partition, offset and timestamp in `source_headers`. Raises `KeyError` or `ValueError`."""
+    found = {name: value or b"" for name, value in headers}
+    return found[TOPIC].decode(), int(found[PARTITION]), int(found[OFFSET]), int(found[TIMESTAMP])
 
 
 def dead_letters(rejections: Sequence[Rejection], max_bytes: int) -> list[Send]:

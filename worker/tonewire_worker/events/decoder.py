@@ -20,6 +20,7 @@ Event = dict[str, Any]
 # Room for the longest text twice over, as a change event has it, with every character escaped.
 MAX_VALUE_BYTES = 8_000_000
 _ID_BYTES, _GUID_BYTES, _LONG_BYTES = 5, 17, 8
+_GLUE = (b"\x03\x00", b"\x03\x05")
 # The operations of a change event that create, read or update a row.
 _LEAVE_ROW = ("c", "r", "u")
 _SCHEMA_HEADERS = {"key": "__key_schema_id", "value": "__value_schema_id"}
@@ -73,6 +74,24 @@ class Decoder:
             return tombstone
         document = _unquoted(bytes(change.get("after", b"null")))
         return _require_row(strict_json.parse(document)), document
+
+    def text(self, record: Record) -> str | None:
+        """For a topic of plain texts. A serialiser may have framed each, or written it as a JSON string."""
+        if (value := record.value) is None:
+            return None
+        if value.startswith(_GLUE) or unframed(value, record.headers, "value")[0] is not None:
+            text = strict_json.parse(self._document(record) or b"null")
+            if not isinstance(text, str):
+                raise BadData("malformed", f"it is {strict_json.kind_of(text)}, not text. See --plain-text")
+            return text
+        # With no escape in it, a review in quotes is read as it stands.
+        if require_size(value).startswith(b'"') and b"\\" in value:
+            with suppress(BadData):
+                return str(strict_json.parse(value))
+        try:
+            return value.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise BadData("malformed", f"not UTF-8, at byte {error.start:,}") from None
 
     def ordinary_events(self, records: Records, are_changes: bool) -> tuple[list[Any], list[bytes]]:
         """`event`, or `row`, for a whole batch, one layer at a time. Change events take half the time.
@@ -175,7 +194,7 @@ def _framing(data: bytes) -> tuple[SchemaId | None, bytes]:
 def other_framing(record: Record) -> str | None:
     """Says so, if the value is framed for a registry that is not Confluent's."""
     value = record.value or b""
-    if value.startswith((b"\x03\x00", b"\x03\x05")) and len(value) > 18:
+    if value.startswith(_GLUE) and len(value) > 18:
         return "it has the framing of AWS Glue Schema Registry, which is not read. Only Confluent's is"
     # Apicurio's id takes eight bytes, so it begins as Confluent's id 0 would, which no schema has.
     has_long_id = value.startswith(bytes(_ID_BYTES)) and any(value[_ID_BYTES : 1 + _LONG_BYTES])

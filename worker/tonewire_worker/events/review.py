@@ -12,7 +12,7 @@ from tonewire.limits import MAX_TEXT_BYTES
 from tonewire_worker.config.events import EventSettings, is_in_key
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
-from tonewire_worker.events.decoder import Decoder, Event, Tombstone, is_change, require_size
+from tonewire_worker.events.decoder import Decoder, Event, Tombstone, is_change
 from tonewire_worker.events.fields import INVALID_REVIEW, ReviewFields, Segments, SetAside, join_parts
 from tonewire_worker.events.identity import Id, key_reader
 from tonewire_worker.kafka.records import Record, Records
@@ -103,12 +103,9 @@ class ReviewReader:
         if not self._settings.plain_text:
             event, original = self._decoder.event(record, INVALID_REVIEW)
             return Tombstone.SKIPPED if event is None else (event, original)
-        if record.value is None:
+        if (text := self._decoder.text(record)) is None:
             return Tombstone.SKIPPED
-        try:
-            event = {"text": require_size(record.value).decode("utf-8-sig")}
-        except UnicodeDecodeError as error:
-            raise BadData("malformed", f"not UTF-8, at byte {error.start:,}") from None
+        event = {"text": text}
         return event, strict_json.write(event)
 
     def _events(self, records: Records, aside: SetAside) -> tuple[list[Event], list[bytes]]:

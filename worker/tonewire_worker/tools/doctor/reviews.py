@@ -12,7 +12,7 @@ from tonewire_worker.config.events import EventSettings, is_in_key
 from tonewire_worker.config.personal_data import is_personal
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
-from tonewire_worker.events.decoder import Decoder, is_change, other_framing, unframed
+from tonewire_worker.events.decoder import Decoder, is_change, other_framing
 from tonewire_worker.events.fields import embedded
 from tonewire_worker.events.review import Doubt, ReviewReader, Reviews
 from tonewire_worker.kafka.records import Record, Records
@@ -218,17 +218,14 @@ def _format(settings: EventSettings, records: Sequence[Record]) -> Proposal:
             "plain_text": False,
             "debezium": settings.debezium or 2 * sum(map(is_change, events)) > len(events),
         }
-    if 2 * sum(map(_is_prose, values)) > len(values):
+    if 2 * sum(_is_prose(decoder, record) for record in values) > len(values):
         return {"plain_text": True, "debezium": False}
     return {"plain_text": settings.plain_text}
 
 
-def _is_prose(record: Record) -> bool:
+def _is_prose(decoder: Decoder, record: Record) -> bool:
     """Broken JSON and XML are UTF-8 too."""
-    schema, body = unframed(record.value or b"", record.headers, "value")
-    if other_framing(record):
-        return False
-    with suppress(UnicodeDecodeError):
-        text = body.decode("utf-8-sig").lstrip()
-        return schema is None and not _SERIALISED.match(text) and "".join(text.split()).isprintable()
+    with suppress(BadData):
+        text = (decoder.text(record) or "").lstrip()
+        return not (other_framing(record) or _SERIALISED.match(text)) and "".join(text.split()).isprintable()
     return False
