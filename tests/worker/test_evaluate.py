@@ -55,6 +55,11 @@ def evaluate(capsys):
     return evaluate
 
 
+def test_a_transformer_is_not_fine_tuned_here(easy, capsys):
+    assert main(["evaluate", easy, "--folds", "2", "--algorithm", "transformer"]) == 2
+    assert "`tonewire train`" in capsys.readouterr().err
+
+
 def test_a_model_that_is_not_scored_is_pointed_out(evaluate, easy, textbook):
     notes = evaluate(easy, *textbook, "--folds", 2, "--algorithm", "naive-bayes")["notes"]
     assert any("--model had no effect" in note for note in notes)

@@ -57,7 +57,7 @@ class TrainingOptions(BaseModel):
     check_language: bool | None = None
     """Abstain on texts in another language than the training data's."""
     epochs: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """How many times a reader or a transformer goes through the reviews. Default: 2."""
+    """Passes over the reviews by a reader or a transformer. Default: 2, or 5 for a reader's new labels."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     """The size of a transformer's steps, at their greatest. Default: 0.00003."""
     lexicon: dict[str, str] | Path | None = None

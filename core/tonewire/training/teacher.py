@@ -1,7 +1,6 @@
 """Has one model score reviews, with their sentences and clauses, for another model to learn from."""
 
 import hashlib
-import os
 import sqlite3
 from collections.abc import Hashable, Sequence
 from contextlib import closing
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tonewire.cache import cache_folder
 from tonewire.compiled.batch import pack
 from tonewire.compiled.records import FULL_STOP, Array
 from tonewire.errors import TonewireError
@@ -27,8 +27,7 @@ _PUNCTUATED = PipelineSettings(punctuation=True)
 
 
 def _default_scores_file() -> Path:
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(cache, "tonewire", "teacher-scores.sqlite")
+    return cache_folder() / "teacher-scores.sqlite"
 
 
 def ask_teacher(

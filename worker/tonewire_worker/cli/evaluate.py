@@ -46,6 +46,12 @@ class Settings(TrainingSettings, FileSettings, ModelSettings):
     """The largest training size on the report's learning curve."""
 
     @model_validator(mode="after")
+    def _trains_no_transformer(self) -> Self:
+        if self.algorithm == "transformer":
+            raise ValueError("fine-tune a transformer with `tonewire train`, and give its folder as --model.")
+        return self
+
+    @model_validator(mode="after")
     def _one_source_of_training_data(self) -> Self:
         if self.folds and self.train_files:
             raise ValueError(

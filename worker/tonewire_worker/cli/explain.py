@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 from tonewire.labels import NEGATIVE, POSITIVE, match_label
-from tonewire_worker.config.aspect_options import AspectSettings
-from tonewire_worker.config.options import Flag, ModelSettings, Positional
+from tonewire_worker.config.options import AspectSettings, Flag, ModelSettings, Positional
 from tonewire_worker.observe.terminal import printable
 
 if TYPE_CHECKING:

@@ -9,10 +9,9 @@ from typing import Annotated
 
 from tonewire.errors import TonewireError
 from tonewire.files import display_name, open_table, replacing, table_format
-from tonewire_worker.config.aspect_options import AspectSettings
 from tonewire_worker.config.events import ReviewSettings
 from tonewire_worker.config.files import ColumnName, TextFileSettings
-from tonewire_worker.config.options import Flag, ModelSettings, Positional
+from tonewire_worker.config.options import AspectSettings, Flag, ModelSettings, Positional
 from tonewire_worker.errors import Fault
 from tonewire_worker.observe.terminal import printable
 

@@ -86,11 +86,11 @@ def main(settings: Settings) -> int:
 def _name_for(output: Path) -> str:
     """The file's name, as far as a model's id can hold it. It never passes for the bundled model.
 
-    >>> [_name_for(Path(name)) for name in ("out/shop v2.model", "default.model", "店.model")]
-    ['shop-v2', 'learned', 'learned']
+    >>> [_name_for(Path(name)) for name in ("out/shop v2.model", "default.model", "default-2", "店")]
+    ['shop-v2', 'learned', 'learned-2', 'learned']
     """
-    name = "-".join(re.findall(r"[A-Za-z0-9]+", output.stem))[:40]
-    return "learned" if name in ("", "default") else name
+    name = "-".join(re.findall(r"[A-Za-z0-9]+", output.stem))
+    return re.sub(r"^(default|linear)\b", "learned", name)[:40] or "learned"
 
 
 def _too_few(examples: "Examples", settings: Settings, least: int) -> str:

@@ -28,7 +28,7 @@ class LedgerSettings(CommandSettings):
     accuracy_window: Annotated[Duration, Field(le=_LONGEST)] = timedelta(hours=24)
     """The stretch of time that the rolling figures cover."""
 
-    shadow_model: Annotated[str | None, Flag("FILE")] = None
+    shadow_model: Annotated[str | None, Flag("MODEL")] = None
     """A second model, scored against the same feedback. Its label goes in the event's `shadow`."""
 
     ledger: bool = True

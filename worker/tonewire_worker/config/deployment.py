@@ -7,10 +7,10 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from tonewire_worker.config.accuracy import LedgerSettings
-from tonewire_worker.config.aspect_options import AspectSettings
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.config.options import (
+    AspectSettings,
     Flag,
     ModelSettings,
     Section,
@@ -108,7 +108,7 @@ class WorkerSettings(StreamSettings):
     section = Section.WORKER
 
     start_from: Annotated[Start, BeforeValidator(_parse_start), Flag("WHEN")] = "oldest"
-    """Where a new deployment starts: oldest, newest, or an ISO 8601 time (UTC unless it says otherwise)."""
+    """Where a new deployment starts: oldest, newest, an ISO 8601 time (UTC by default), or an age (7d)."""
 
     until_caught_up: bool = False
     """Exit once the group has dealt with everything that the topics held at the start."""

@@ -2,13 +2,13 @@
 
 import hashlib
 import ipaddress
-import os
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from tonewire.cache import cache_folder
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.config.options import Duration, Flag, Words
 from tonewire_worker.config.security import is_given, ways_to_give
@@ -64,6 +64,5 @@ class DeskSettings(StreamSettings):
 
     @property
     def database(self) -> Path:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         stream = hashlib.sha256(repr((self.bootstrap_servers, self.output)).encode()).hexdigest()[:12]
-        return self.desk_database or cache / "tonewire" / f"desk-{stream}.db"
+        return self.desk_database or cache_folder() / f"desk-{stream}.db"

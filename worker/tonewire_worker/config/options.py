@@ -187,3 +187,15 @@ class ModelSettings(ModelLabelSettings):
     def load_model(self, source: str | None = None) -> "tonewire.Model":
         """The --model, or another, such as the shadow."""
         return super().load_model(source or self.model)
+
+
+class AspectSettings(CommandSettings):
+    """Which aspects get a verdict of their own."""
+
+    section = Section.MODEL
+
+    aspects: Annotated[str | None, Flag("FILE")] = None
+    """Give a verdict on each aspect in this TOML file of word lists. `example` is the shipped list."""
+
+    def read_aspects(self) -> "tonewire.Aspects | None":
+        return tonewire.read_aspects(self.aspects) if self.aspects else None

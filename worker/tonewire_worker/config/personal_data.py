@@ -3,13 +3,14 @@
 import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PERSON = "user|customer|client|author|reviewer|passenger|guest|buyer|member|account|contact|profile"
+_PERSON = "user|customer|consumer|client|author|reviewer|passenger|guest|buyer|member|account|contact|profile"
 # Each is matched against the end of a path's words.
 _PERSONAL = re.compile(
     r"(?:^| )(?:e ?mails?|mail|(?:tele|cell|mobile)?phones?(?: no| number)?|tel|mobile (?:no|number)|msisdn"
     r"|ip|ipv|address(?:es)?(?: line)?|addr|street|username|surname|nickname|birth(?: ?da(?:y|te))?"
     r"|dob|ssn|iban|(?:passport|credit card)(?: no| number)?|card (?:no|number)|token|password"
-    rf"|(?:first|last|full|given|family|middle|screen|nick|{_PERSON}) ?name|(?:{_PERSON}) display name)$"
+    r"|(?:post(?:al)?|zip) ?code|avatar(?: ur[il])?|(?:author|profile) (?:attribution )?photo(?: ur[il])?"
+    rf"|(?:first|last|full|given|family|middle|screen|nick|{_PERSON}) ?name|(?:{_PERSON}) (?:attribution )?display name)$"
 )
 _PERSON_ALONE = re.compile(rf"(?:^| )(?:{_PERSON})$")
 _IDENTIFIER = re.compile(
@@ -27,6 +28,8 @@ def is_personal(path: str) -> bool:
 
     >>> [is_personal(path) for path in ("author.email", "firstName", "reviewer", "user.country", "shop.name")]
     [True, True, True, False, False]
+    >>> all(map(is_personal, ("consumer.displayName", "authorAttribution.photoUri", "postcode")))
+    True
     """
     words = _words(path)
     # A `client` is as often a program as a person.

@@ -61,9 +61,7 @@ def traces(records: Iterable[Record], *, of_dead_letters: bool = False) -> Itera
     for record in records:
         with suppress(msgspec.DecodeError, RecursionError, KeyError, ValueError):
             if record.value is None or of_dead_letters:
-                headers = {name: value or b"" for name, value in record.headers or ()}
-                numbers = (dead_letter.PARTITION, dead_letter.OFFSET, dead_letter.TIMESTAMP)
-                source = _Source(headers[dead_letter.TOPIC].decode(), *(int(headers[n]) for n in numbers))
+                source = _Source(*dead_letter.read_source(record.headers or ()))
             else:
                 source = _EVENTS.decode(record.value).source
             partition = Partition(source.topic, source.partition)

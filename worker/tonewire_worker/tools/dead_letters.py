@@ -51,15 +51,13 @@ def restore(letter: Record) -> tuple[Record, bool] | None:
     starts = [place for place, (name, _) in enumerate(headers) if name == dead_letter.REASON]
     if not starts:
         return None
-    added = {name: value or b"" for name, value in headers[starts[-1] :]}
+    added = headers[starts[-1] :]
     try:
-        topic = added[dead_letter.TOPIC].decode()
-        numbers = (dead_letter.PARTITION, dead_letter.OFFSET, dead_letter.TIMESTAMP)
-        partition, offset, timestamp = (int(added[name]) for name in numbers)
+        topic, partition, offset, timestamp = dead_letter.read_source(added)
     except (KeyError, ValueError):
         return None
     record = PlainRecord(topic, partition, offset, timestamp, letter.key, letter.value, headers[: starts[-1]])
-    return record, dead_letter.OMITTED not in added
+    return record, dead_letter.OMITTED not in dict(added)
 
 
 def fetch_source(client: Client, admin: Admin, pointer: Record) -> Record | None:

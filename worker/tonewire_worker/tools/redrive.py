@@ -126,9 +126,14 @@ class Redrive:
         loops = Loops(Health(), stop)
         loops.start(Loop("redrive", relay.step, relay.close))
         try:
-            return handler, self._backlog.wait(stop.wait)
+            is_finished = self._backlog.wait(stop.wait)
         finally:
             loops.finish()
+        if loops.refusal:
+            raise loops.refusal
+        if loops.crashed:
+            raise RuntimeError("the redrive stopped on the bug that is logged above")
+        return handler, is_finished
 
     def _unread(self) -> Iterator[Sequence[Record]]:
         admin = self._deployment.admin

@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+from tonewire.cache import cache_folder
 from tonewire_worker.dev.broker.node import KAFKA_VERSION, NotInstalled
 from tonewire_worker.dev.broker.workspace import Workspace, last_words
 from tonewire_worker.errors import Fault
@@ -46,7 +47,7 @@ def find_java() -> str:
 
 def kafka_jars(announce: Callable[[str], None]) -> Path:
     """The folder of jars. It appears by one rename, so it is whole or absent, whoever else is fetching it."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "tonewire"
+    cache = cache_folder()
     folder = cache / f"kafka-{KAFKA_VERSION}-{hashlib.sha256(_POM.encode()).hexdigest()[:8]}"
     if folder.is_dir():
         return folder
