@@ -16,7 +16,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec
 from kafka import KafkaAdminClient, errors
 
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE, wait_until
 
 Seen = namedtuple("Seen", "topic partition offset timestamp key value headers")
 
@@ -37,6 +37,12 @@ class Topics:
         self.config = {"bootstrap.servers": bootstrap_servers, "log_level": 0, **(config or {})}
         self.admin = AdminClient(self.config)
         self._group_admin = None
+
+    def wait_for_coordinators(self):
+        """A new broker sets them up for its first client, and may take longer than a worker waits."""
+        self.committed("warm-up")
+        self.producer(transactional_id=unique("warm-up")).init_transactions(PATIENCE)
+        return self
 
     def create(self, name, partitions=3, config=None, replicas=-1):
         self.admin.create_topics([NewTopic(name, partitions, replicas, config=config or {})])[name].result(30)
@@ -148,14 +154,16 @@ class Topics:
             f"the transactions in {topic} to end",
         )
 
-    def read(self, topic, at_least=0, timeout=60):
+    def read(self, topic, at_least=0, timeout=PATIENCE):
+        """Give `at_least` for what a transaction wrote: it becomes visible a moment after its commit."""
+
         def enough():
             records = list(self.stream(topic))
             return [records] if len(records) >= at_least else None
 
         return wait_until(enough, f"{at_least} records in {topic}", timeout)[0]
 
-    def events(self, topic, at_least=0, timeout=60):
+    def events(self, topic, at_least=0, timeout=PATIENCE):
         return [json.loads(record.value) for record in self.read(topic, at_least, timeout)]
 
 
@@ -174,4 +182,4 @@ def _eventually(ask, what):
         with suppress(KafkaException, errors.KafkaError):
             return [ask()]
 
-    return wait_until(attempt, what, 120)[0]
+    return wait_until(attempt, what)[0]

@@ -2,16 +2,15 @@
 
 import subprocess
 import sys
-import tempfile
 import urllib.error
 import urllib.request
-from pathlib import Path
 
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.waiting import wait_until
+from tests.support.process import LoggedProcess
+from tests.support.waiting import PATIENCE, wait_until
 from tonewire_worker.dev.broker import free_port
 
 CLIENTS = ["kafka-python", "librdkafka"]
@@ -30,36 +29,21 @@ def as_flags(settings):
     return [names[name] if value is True else f"{names[name]}={value}" for name, value in settings.items()]
 
 
-def run_tonewire(*arguments, env=None, timeout=120, **settings):
+def run_tonewire(*arguments, env=None, timeout=2 * PATIENCE, **settings):
     command = [*TONEWIRE, *map(str, arguments), *as_flags(settings)]
     return subprocess.run(command, capture_output=True, text=True, env=env, timeout=timeout)
 
 
-class Replica:
+class Replica(LoggedProcess):
     def __init__(self, *, env=None, program=TONEWIRE, **settings):
         self.port = free_port()
-        self._log = tempfile.NamedTemporaryFile(prefix="tonewire-replica-")  # noqa: SIM115
-        command = [*program, "run", *as_flags({"metrics_port": self.port} | settings)]
-        self.process = subprocess.Popen(command, stdout=self._log, stderr=self._log, env=env)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, kind, *_):
-        if kind:
-            print(self.log)
-        self.kill()
-        self._log.close()
-
-    @property
-    def log(self):
-        return Path(self._log.name).read_text()
+        super().__init__([*program, "run", *as_flags({"metrics_port": self.port} | settings)], env)
 
     def get(self, path):
         """The status and the body, or (None, "") while nothing listens."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with opener.open(f"http://127.0.0.1:{self.port}{path}", timeout=10) as response:
+            with opener.open(f"http://127.0.0.1:{self.port}{path}", timeout=60) as response:
                 return response.status, response.read().decode()
         except urllib.error.HTTPError as error:
             with error:
@@ -79,19 +63,10 @@ class Replica:
     def megabytes(self):
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
 
-    def wait_ready(self, timeout=90):
+    def wait_ready(self, timeout=PATIENCE):
         def ready():
-            assert self.process.poll() is None, f"the worker exited:\n{self.log}"
+            self.require_running()
             return self.get("/readyz")[0] == 200
 
         wait_until(ready, "the worker to be ready", timeout)
         return self
-
-    def stop(self):
-        """SIGTERM. Gives the exit code."""
-        self.process.terminate()
-        return self.process.wait(30)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
