@@ -21,6 +21,11 @@ VARIABLES |= {"window": "5m", "segment": "language", "value": ".*", "aspect": ".
 EMPTY_WHILE_ALL_IS_WELL = {"Accuracy withheld", "Segments getting worse", "Aspects getting worse"}
 
 
+def _queries_of(title):
+    [panel] = [panel for panel in PANELS if panel["title"] == title]
+    return [target["expr"] for target in panel["targets"]]
+
+
 class Prometheus:
     def __init__(self, url, rate_interval):
         self._url = url
@@ -49,8 +54,12 @@ class Prometheus:
         return [(s["metric"], float(s["value"][1])) for s in series["result"] if s["value"][1] != "NaN"]
 
     def panel(self, title, **variables):
-        [panel] = [panel for panel in PANELS if panel["title"] == title]
-        return [series for target in panel["targets"] for series in self.query(target["expr"], **variables)]
+        return [series for query in _queries_of(title) for series in self.query(query, **variables)]
+
+    def peaks(self, title):
+        """Each series that the panel has shown so far, however briefly, with its highest value."""
+        queries = (f"max_over_time(({query})[15m:1s])" for query in _queries_of(title))
+        return [series for query in queries for series in self.query(query)]
 
     def values(self, title, **variables):
         return [value for _, value in self.panel(title, **variables)]

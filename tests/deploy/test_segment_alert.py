@@ -1,8 +1,10 @@
 """Two replicas' segment counters, a real Prometheus and Alertmanager, and the docs' lines for Slack."""
 
 import json
+import socket
 import subprocess
 import threading
+import time
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -44,16 +46,41 @@ def start_alertmanager(running, folder, slack):
     (folder / "webhook").write_text(f"http://127.0.0.1:{slack.server_port}/")
     config["receivers"][0]["slack_configs"][0]["api_url_file"] = str(folder / "webhook")
     (folder / CONFIG.name).write_text(yaml.safe_dump(config))
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{(port := free_port())}"
     command = [require_program("alertmanager", "prometheus-alertmanager"), f"--web.listen-address={address}"]
     command += [f"--config.file={CONFIG.name}", "--storage.path=alerts", "--cluster.listen-address="]
     running.callback(running.enter_context(subprocess.Popen(command, cwd=folder)).kill)
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    # The alert is over before Prometheus would send it a second time.
+    wait_until(listens, "Alertmanager to start")
     return address
 
 
-def send(metrics, route, negative, positive):
-    labels = np.array([1] * negative + [2] * positive)
-    metrics.segments.count({"route": [route] * len(labels), "language": ["en"] * len(labels)}, labels, LABELS)
+class DatedAhead:
+    """A registry whose samples are stored before their time comes.
+
+    Here a minute is a second, so a scrape is often under way when the rules run, and they would miss it.
+    """
+
+    def __init__(self, registry):
+        self._registry = registry
+
+    def collect(self):
+        at = time.time() + 3
+        for family in self._registry.collect():
+            family.samples = [sample._replace(timestamp=at) for sample in family.samples]
+            yield family
+
+
+def send(metrics, **routes):
+    """Each route's numbers of negative and positive reviews, in one batch, which no scrape can split."""
+    names = [route for route, counts in routes.items() for _ in range(sum(counts))]
+    labels = np.concatenate([np.repeat([1, 2], counts) for counts in routes.values()])
+    metrics.segments.count({"route": names, "language": ["en"] * len(names)}, labels, LABELS)
 
 
 def test_the_shipped_configuration_is_valid():
@@ -64,12 +91,11 @@ def test_eighty_complaints_among_eleven_thousand_reach_slack_and_the_dashboard(t
     replicas, ports = [Metrics(), Metrics()], []
     with ExitStack() as running:
         for metrics in replicas:
-            server, _ = start_http_server(0, "127.0.0.1", metrics.registry)
+            server, _ = start_http_server(0, "127.0.0.1", DatedAhead(metrics.registry))
             running.callback(server.server_close)
             running.callback(server.shutdown)
             ports.append(server.server_port)
-            send(metrics, "north", 470, 530)
-            send(metrics, "coast", 47, 53)
+            send(metrics, north=(470, 530), coast=(47, 53))
             metrics.aspects.labels("refund", "negative", "m").inc(10)
         slack = serve_slack(running)
         prometheus = running.enter_context(
@@ -80,15 +106,14 @@ def test_eighty_complaints_among_eleven_thousand_reach_slack_and_the_dashboard(t
             lambda: prometheus.query(history) and prometheus.api("alertmanagers")["activeAlertmanagers"],
             "a history",
         )
-        assert not prometheus.panel("Segments getting worse")
+        assert not prometheus.peaks("Segments getting worse")
 
         for metrics in replicas:
-            send(metrics, "north", 2_555, 2_880)
-            send(metrics, "coast", 12 + 40, 13)
+            send(metrics, north=(2_555, 2_880), coast=(12 + 40, 13))
             metrics.aspects.labels("refund", "negative", "m").inc(200)
-        [(worse, rise)] = wait_until(lambda: prometheus.panel("Segments getting worse"), "the ranking")
+        [(worse, rise)] = wait_until(lambda: prometheus.peaks("Segments getting worse"), "the ranking")
         assert (worse["segment"], worse["value"], round(rise, 2)) == ("route", "coast", 0.33)
-        [(aspect, _)] = wait_until(lambda: prometheus.panel("Aspects getting worse"), "the aspect")
+        [(aspect, _)] = wait_until(lambda: prometheus.peaks("Aspects getting worse"), "the aspect")
         assert aspect["value"] == "refund"
         [message] = wait_until(lambda: [each for each in slack.messages if "Segment" in str(each)], "Slack")
         text = message["attachments"][0]["text"]

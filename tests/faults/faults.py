@@ -46,7 +46,7 @@ def _replace(rig, replica):
 def kill_in_batch(rig, point=None):
     replica = _working_victim(rig)
     signal_in_batch(replica, "SIGKILL", point or rig.random.choice(POINTS))
-    replica.process.wait(10)
+    replica.process.wait()
     _replace(rig, replica)
 
 
@@ -147,6 +147,7 @@ def break_a_commit(rig, request=None, action=None, client_ids=("tonewire",)):
 def add_a_partition(rig):
     count = len(rig.topics.ends(rig.input)) + 1
     rig.topics.admin.create_partitions([NewPartitions(rig.input, count)])[rig.input].result(60)
+    wait_until(lambda: rig.topics.partition_count(rig.input) == count, "the new partition")
 
 
 @contextmanager

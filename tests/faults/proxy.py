@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
-from tests.support.replica import free_port
+from tonewire_worker.dev.broker import free_port
 
 # Request types, from the Kafka protocol guide.
 PRODUCE, END_TXN, TXN_OFFSET_COMMIT = 0, 26, 28

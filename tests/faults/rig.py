@@ -35,6 +35,7 @@ def proxied_cluster(cluster_class, size):
         cluster = stack.enter_context(cluster_class(*specs))
         cluster.proxies = proxies
         cluster.direct = ",".join(node.address("DIRECT") for node in cluster.nodes)
+        Topics(cluster.direct).wait_for_coordinators()
         yield cluster
 
 

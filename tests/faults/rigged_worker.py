@@ -55,7 +55,8 @@ def _deliver_in_two_transactions(self, outgoing, batch, consumer):
         producer.begin()
         steps[step]()
         producer.commit()
-        if number == 0 and batch.records:
+        # A batch of tombstones alone has nothing to lose or double.
+        if number == 0 and any(batch.records.values):
             _passed("between")
 
 

@@ -6,7 +6,25 @@ import pytest
 
 from tests.support.kafka import Topics, unique
 from tests.support.replica import CLIENTS
-from tonewire_worker.dev.broker import Cluster, NotInstalled, local_kafka
+from tonewire_worker.dev.broker import Cluster, NotInstalled, local_kafka, node
+
+
+def pytest_itemcollected(item):
+    """Each wait has its own deadline, and a process's first test also fetches and starts Kafka."""
+    item.add_marker(pytest.mark.timeout(900))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ports_of_its_own():
+    """A free port is bound seconds after it is chosen, so no two test processes choose from the same ones.
+
+    They lie below those that `tonewire demo` and `tonewire broker` choose from.
+    """
+    number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    count = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(node, "_RANGE", range(10_000 + number, node._RANGE.start, count))
+        yield
 
 
 @contextmanager
@@ -39,6 +57,7 @@ def kafka(request):
         yield SimpleNamespace(bootstrap_servers=servers)
         return
     with local_kafka(runtime=request.getfixturevalue("runtime")) as broker:
+        Topics(broker.bootstrap_servers).wait_for_coordinators()
         yield broker
 
 

@@ -5,8 +5,8 @@ import socket
 import subprocess
 import sys
 import uuid
-from pathlib import Path
 
+import psutil
 import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
@@ -68,7 +68,7 @@ def test_the_command_leaves_nothing_behind(runtime, tmp_path, ending, code):
             broker.send_signal(ending)
     assert broker.returncode == code
     wait_until(lambda: not any(tmp_path.iterdir()), "the data to go")
-    assert not listens(address)
+    wait_until(lambda: not listens(address), "the port to close")
 
 
 def test_a_secured_node_with_a_proxy_address(jvm_cluster):
@@ -97,26 +97,18 @@ def test_a_secured_node_with_a_proxy_address(jvm_cluster):
         cluster.tool(
             "kafka-acls", "--add", "--allow-principal", "User:writer", "--producer", "--topic", "mine"
         )
+        wait_until(lambda: "User:writer" in cluster.tool("kafka-acls", "--list"), "the rights to take effect")
         write(node.address("SECURE"), "mine", b"allowed", **login)
         assert read(node.address("INTERNAL"), "mine", 1) == [b"allowed"]
         assert cluster.bootstrap_servers == f"127.0.0.1:{proxy}"
         assert listens(f"127.0.0.1:{node.port}")
         assert not listens(cluster.bootstrap_servers)
-        if sys.platform == "linux":
-            assert listening_hosts(node.process.pid) == {"0100007F"}
-
-
-def listening_hosts(pid):
-    """In the kernel's notation, where 0100007F is 127.0.0.1."""
-    process = Path("/proc", str(pid))
-    sockets = {os.path.realpath(link).rpartition("socket:")[2] for link in (process / "fd").iterdir()}
-    rows = [line.split() for table in process.glob("net/tcp*") for line in table.read_text().splitlines()[1:]]
-    return {row[1].partition(":")[0] for row in rows if row[3] == "0A" and f"[{row[9]}]" in sockets}
+        sockets = psutil.Process(node.process.pid).net_connections("tcp")
+        assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
 def test_three_nodes_keep_their_data_through_a_kill(jvm_cluster):
-    spec = NodeSpec(properties={"broker.session.timeout.ms": 2000})
-    with jvm_cluster(spec, spec, spec) as cluster:
+    with jvm_cluster(NodeSpec(), NodeSpec(), NodeSpec()) as cluster:
         first = cluster.nodes[0]
         cluster.tool("kafka-topics", "--create", "--topic", "only-on-1", "--replica-assignment", "1")
         write(cluster.bootstrap_servers, "only-on-1", b"kept")

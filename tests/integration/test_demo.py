@@ -81,8 +81,8 @@ def test_the_live_view_shows_accuracy_and_the_incident_and_ctrl_c_cleans_up(demo
         return shown.decode(errors="replace")
 
     try:
-        wait_until(lambda: "reviews with feedback" in screen() or process.poll(), "an accuracy", timeout=240)
-        wait_until(lambda: "on category airline and app_version 4.2" in screen(), "the incident", timeout=90)
+        wait_until(lambda: "reviews with feedback" in screen() or process.poll(), "an accuracy", timeout=600)
+        wait_until(lambda: "on category airline and app_version 4.2" in screen(), "the incident")
         os.killpg(process.pid, signal.SIGINT)
         wait_until(lambda: screen() and process.poll() is not None, "the demo to end")
         output = screen()

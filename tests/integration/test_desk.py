@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import ExitStack
 from urllib.error import HTTPError
 
 import pytest
@@ -12,7 +13,7 @@ from playwright.sync_api import expect
 from tests.support.desk import DeskProcess, chromium
 from tests.support.kafka import Topics
 from tests.support.replica import Replica
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE, wait_until
 from tests.worker.desk.rig import event
 from tonewire_worker.dev.broker import free_port
 
@@ -22,7 +23,7 @@ REVIEWS = {
     "r-3": "Awful. <img src=x onerror=alert(1)> The room was filthy.",
     "r-4": "Excellent, I love it.",
 }
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture
@@ -40,6 +41,7 @@ def browser():
 def page(browser):
     """It fails the test if a script fails, the policy blocks something, or another host is asked."""
     page, faults = browser.new_page(timezone_id="Asia/Tokyo"), []
+    page.set_default_timeout(PATIENCE * 1000)
     page.on("pageerror", faults.append)
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request))
@@ -50,11 +52,12 @@ def page(browser):
 
 def test_a_persons_decisions_reach_the_workers_metrics(settings, topics, page, tmp_path):
     topics.write(settings["input_topic"], [{"id": id_, "text": text} for id_, text in REVIEWS.items()])
-    with (
-        Replica(**settings, model="linear") as worker,
-        DeskProcess(**settings, database=tmp_path / "desk.db") as desk,
-    ):
-        desk.wait_for("4 reviews", timeout=240)
+    with ExitStack() as running:
+        worker = running.enter_context(Replica(**settings, model="linear"))
+        # After a digest of no reviews, the desk would rest for four times as long as that took.
+        topics.read(settings["input_topic"] + ".labelled", 4)
+        desk = running.enter_context(DeskProcess(**settings, database=tmp_path / "desk.db"))
+        desk.wait_for("4 reviews")
         page.goto(f"{desk.url}/reviews")
         expect(page.locator("html")).to_have_attribute("data-zone", "Asia/Tokyo")
         page.wait_for_load_state()
@@ -76,7 +79,7 @@ def test_a_persons_decisions_reach_the_workers_metrics(settings, topics, page, t
 
         page.goto(f"{desk.url}/audit")
         for key in "s3uu1111":
-            before = page.url
+            before = page.evaluate("location.href")
             page.keyboard.press(key)
             expect(page).not_to_have_url(before)
         expect(page.locator("#audit-accuracy")).to_have_text("50.0%")
@@ -89,9 +92,11 @@ def test_a_persons_decisions_reach_the_workers_metrics(settings, topics, page, t
 
         page.get_by_role("link", name="Models").click()
         page.locator(".matrix .wrong a").click()
+        page.wait_for_url("**/reviews?*")
         assert sorted(page.locator(".review .id").all_inner_texts()) == ["r-2", "r-4"]
         page.set_viewport_size({"width": 340, "height": 700})
-        desk.wait_for("too few earlier reviews", "/", timeout=180)
+        # The digest is compiled first, and at a low priority.
+        desk.wait_for("too few earlier reviews", "/", timeout=3 * PATIENCE)
         for path in ("/", "/reviews", "/audit", "/models", "/upload"):
             page.goto(desk.url + path)
             assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
@@ -125,6 +130,8 @@ def test_it_resumes_and_rebuilds(settings, topics, client, tmp_path):
         producer.produce(labelled, json.dumps(event(name)), name)
         producer.flush()
         end()
+    # Left open, it could have the broker make the topic again once that is deleted.
+    producer.close()
     topics.write(labelled, [(b"a", None, None)])
 
     def shows(*ids):
@@ -143,8 +150,7 @@ def test_it_resumes_and_rebuilds(settings, topics, client, tmp_path):
         shows("b", "c", "d")
         database.unlink()
         shows("d")
-        topics.admin.delete_topics([labelled])[labelled].result(30)
-        wait_until(lambda: not topics.partition_count(labelled), "the topic to go")
+        topics.delete(labelled)
         topics.create(labelled)
         topics.write(labelled, [(b"d", event("e"), None)] * 20)
         shows("e")
@@ -163,7 +169,6 @@ def test_it_serves_while_kafka_is_down_and_asks_for_its_token(page, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(900)
 def test_it_rides_out_the_brokers_death(jvm_cluster, client, page, tmp_path):
     with jvm_cluster() as cluster:
         topics, [node] = Topics(cluster.bootstrap_servers), cluster.nodes

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -12,15 +13,11 @@ from tests.faults import faults
 from tests.faults.proxy import END_TXN, PRODUCE, TXN_OFFSET_COMMIT
 from tests.faults.rig import RIGGED, Rig, proxied_cluster
 from tests.support.replica import CLIENTS, Replica
-from tests.support.waiting import wait_until
+from tests.support.waiting import settles_at, wait_until
 
 
 def flowing(rig):
     rig.seconds_until_flowing(time.monotonic())
-
-
-def counted(replicas):
-    return sum(replica.metric("tonewire_reviews_total") for replica in replicas)
 
 
 def test_the_checker_catches_a_worker_whose_commit_order_is_broken(kafka):
@@ -45,7 +42,7 @@ def test_a_killed_replica_and_a_zombie_lose_and_double_nothing(kafka, client):
         faults.signal_in_batch(killed, "SIGKILL", "add_offsets")
         rig.replicas.remove(killed)
         flowing(rig)
-        assert survivor.metric("tonewire_assigned_partitions", stream="reviews") == 6
+        settles_at(6, lambda: survivor.metric("tonewire_assigned_partitions", stream="reviews"))
         zombie.process.send_signal(signal.SIGCONT)
         wait_until(lambda: zombie.metric("tonewire_aborted_transactions_total"), "the zombie to be fenced")
         rig.wait_until_shared()
@@ -88,7 +85,7 @@ def test_broken_connections_and_a_killed_broker(jvm_cluster):
             rig.topics.wait_for_open_transactions(rig.output)
             # Also where a commit went through and its answer did not.
             events = len(rig.topics.read(rig.output))
-            wait_until(lambda r=replica, events=events: counted([r]) == events, f"a count of {events}", 10)
+            settles_at(events, partial(replica.metric, "tonewire_reviews_total"))
             assert len(replica.log.splitlines()) < 60
             assert not rig.finish().faults
 
@@ -109,13 +106,15 @@ def test_changing_topics_and_an_input_written_in_transactions(kafka, client):
         replica = rig.add_replica(client).wait_ready()
         faults.add_a_partition(rig)
         with faults.refusing_writes(rig):
-            wait_until(lambda: replica.metric("tonewire_aborted_transactions_total"), "a refused write")
+            # The new partition's rebalance can abort a transaction too, and then the log is quiet for a time.
+            wait_until(lambda: f"writing to {rig.output}" in replica.log, "a refused write to be named")
+        assert replica.metric("tonewire_aborted_transactions_total")
         flowing(rig)
-        assert f"writing to {rig.output}" in replica.log
         rig.catch_up()
         wait_until(lambda: [s.value for s in replica.samples("tonewire_lag_records")] == [0] * 3, "no lag")
         assert replica.metric("tonewire_expired_records_total") == 0
-        tombstones = replica.metric("tonewire_tombstones_total")
+        tombstones = sum(record.value is None for record in rig.topics.stream(rig.input))
+        settles_at(tombstones, lambda: replica.metric("tonewire_tombstones_total"))
         findings = rig.finish()
     assert findings.inputs < rig.feeder.sent
     assert findings.tombstones == tombstones and not findings.faults
@@ -180,11 +179,12 @@ def test_a_slow_model_works_through_a_backlog_and_stops_in_time(deployment, topi
     topics.write(name, [(b"k", event, None) for event in backlog])
     env = os.environ | {"RIGGED_ORDERS": str(tmp_path / "none"), "RIGGED_SLOW_MODEL": "1"}
     with Replica(**deployment, client=client, program=RIGGED, env=env) as replica:
-        wait_until(lambda: replica.metric("tonewire_reviews_total") > 20, "a long review's label", 90)
+        wait_until(lambda: replica.metric("tonewire_reviews_total") > 20, "a long review's label")
         assert replica.get("/readyz")[0] == 200
         assert replica.metric("tonewire_aborted_transactions_total") == 0
         # It waits 30 s, as Kubernetes does.
         assert replica.stop() == 0
+    topics.wait_for_open_transactions(f"{name}.labelled")
     offsets = [event["source"]["offset"] for event in topics.events(f"{name}.labelled")]
     assert offsets == list(range(25, max(topics.committed(name).values())))
     assert topics.members(name) == []

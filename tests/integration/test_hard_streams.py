@@ -10,7 +10,7 @@ from kafka import KafkaProducer
 
 from tests.support.kafka import Latin1, unique
 from tests.support.replica import Replica, quick_on, run_tonewire
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE, wait_until
 
 GOOD = {"id": "good", "text": "Excellent service, I love this app."}
 DEFAULT_LIMIT = 1_048_588
@@ -49,7 +49,7 @@ def test_bad_records_cost_their_batch_nothing(deployment, topics, client):
     done = run_tonewire("run", **deployment, client=client, until_caught_up=True, metrics_port=0)
 
     assert done.returncode == 0, done.stderr
-    events = [strictly(record.value) for record in topics.read(f"{name}.labelled")]
+    events = [strictly(record.value) for record in topics.read(f"{name}.labelled", 15)]
     assert [event["id"] for event in events] == ["good"] * 9 + [
         "full",
         "nul",
@@ -60,7 +60,7 @@ def test_bad_records_cost_their_batch_nothing(deployment, topics, client):
     ]
     assert (events[9]["label"], events[9]["review"], events[9]["review_omitted"]) == ("negative", None, True)
     assert events[10]["review"] == odd
-    letters = topics.read(f"{name}.dead")
+    letters = topics.read(f"{name}.dead", len(bad))
     assert [letter.value for letter in letters] == [*bad[:-1], b""]
     assert [int(dict(letter.headers)["tonewire.source.offset"]) for letter in letters] == list(
         range(0, 18, 2)
@@ -104,7 +104,7 @@ def test_an_aged_out_offset_is_reported(deployment, topics, client):
 
 def test_a_backfill_waits_behind_an_open_transaction(deployment, topics, client):
     name = deployment["input_topic"]
-    producer = topics.producer(transactional_id=unique("open"))
+    producer = topics.producer(transactional_id=unique("open"), transaction_timeout_ms=900_000)
     producer.init_transactions(30)
     topics.write(name, [(b"k", GOOD, None)])
     producer.begin_transaction()
@@ -113,7 +113,7 @@ def test_a_backfill_waits_behind_an_open_transaction(deployment, topics, client)
     with Replica(**deployment, client=client, until_caught_up=True) as replica:
         wait_until(lambda: replica.metric("tonewire_lag_records") == 1, "the open transaction to show as lag")
         producer.commit_transaction(30)
-        assert replica.process.wait(60) == 0
+        assert replica.process.wait(PATIENCE) == 0
     assert len(topics.read(f"{name}.labelled", 2)) == 2
 
 
@@ -134,7 +134,7 @@ def test_junk_costs_only_itself_and_redrive_recovers_what_was_misread(deployment
         write([*renamed[1_600:], GOOD])
         wait_until(lambda: replica.metric("tonewire_dead_letters_total") == 4_501, "every dead letter")
         wait_until(lambda: [s.value for s in replica.samples("tonewire_lag_records")] == [0] * 4, "no lag")
-        assert (len(topics.read(output)), replica.get("/readyz")[0]) == (2, 200)
+        assert (len(topics.read(output, 2)), replica.get("/readyz")[0]) == (2, 200)
         assert replica.stop() == 0
 
     corrected = deployment | {"text_field": "content"}

@@ -7,7 +7,7 @@ import pytest
 
 import tonewire
 from tests.support.replica import Replica, as_flags, run_tonewire
-from tests.support.waiting import wait_until
+from tests.support.waiting import settles_at, wait_until
 from tonewire.errors import TonewireError
 from tonewire.training import TrainingOptions, train
 from tonewire_worker.app.deployment import Deployment
@@ -62,11 +62,13 @@ def test_a_promotion_keeps_the_figures_and_counts_nothing_twice(with_feedback, t
     scored = [("positive", "negative"), ("positive", "positive"), ("positive", "positive")]
     with Replica(**settings, shadow_model=path) as replica:
         expected = {"scored": 3, "duplicate": 1, "corrected": 1, "no_text": 1, "invalid": 1}
-        wait_until(lambda: outcomes(replica) == expected, "every outcome")
+        settles_at(expected, lambda: outcomes(replica))
+        # Reviews that got no feedback may come later, and would be left for the next replica to count.
+        settles_at(10, lambda: replica.metric("tonewire_feedback_total", source="rating"))
         wait_until(lambda: replica.metric("tonewire_feedback_waiting") == 1, "the early feedback")
         assert window(replica) == scored
-        assert replica.metric("tonewire_rolling_accuracy_ratio", source="feedback") == 2 / 3
-        assert replica.metric("tonewire_shadow_disagreements_total") == 10
+        settles_at(2 / 3, lambda: replica.metric("tonewire_rolling_accuracy_ratio", source="feedback"))
+        settles_at(10, lambda: replica.metric("tonewire_shadow_disagreements_total"))
         assert replica.metric("tonewire_rolling_shadow_pairs", source="feedback", right="shadow") == 1
         assert replica.stop() == 0
     [letter] = topics.read(f"{name}.dead", 1)
@@ -76,7 +78,7 @@ def test_a_promotion_keeps_the_figures_and_counts_nothing_twice(with_feedback, t
         wait_until(lambda: replica.metric("tonewire_ledger_ready") == 3, "the replay")
         assert window(replica, model=tonewire.load().id) == scored
         topics.write(name, [{"id": 11, "text": PRAISE}])
-        wait_until(lambda: outcomes(replica), "the early feedback to be scored")
+        wait_until(lambda: replica.metric("tonewire_feedback_total"), "the early feedback to be scored")
         assert (outcomes(replica), replica.metric("tonewire_feedback_total")) == ({"scored": 1}, 1)
         assert window(replica, model=contrary.id) == [("negative", "negative")]
         assert replica.stop() == 0
@@ -86,11 +88,17 @@ def test_the_window_rolls_on_and_waiting_ends_with_nothing_arriving(with_feedbac
     with Replica(**with_feedback, accuracy_window="4s", feedback_horizon="2s") as replica:
         wait_until(lambda: replica.metric("tonewire_ledger_ready") == 3, "the ledger")
         assert replica.samples("tonewire_rolling_accuracy_ratio") == []
-        topics.write(with_feedback["input_topic"], [{"id": 1, "text": PRAISE, "rating": 5}])
-        topics.write(with_feedback["feedback_topic"], [{"id": 2, "label": "positive"}])
-        wait_until(
-            lambda: replica.metric("tonewire_rolling_accuracy_ratio", source="rating") == 1, "a figure"
-        )
+        topics.write(with_feedback["feedback_topic"], [{"id": "nobody", "label": "positive"}])
+        # Any one review may be older than the window by the time it is scraped, so they keep coming.
+        ids = []
+
+        def figure_after_another_review():
+            ids.append(len(ids))
+            topics.write(with_feedback["input_topic"], [{"id": ids[-1], "text": PRAISE, "rating": 5}])
+            return replica.metric("tonewire_rolling_accuracy_ratio", source="rating")
+
+        settles_at(1, figure_after_another_review)
+        settles_at(len(ids), lambda: replica.metric("tonewire_feedback_total", source="rating"))
         wait_until(lambda: not replica.samples("tonewire_rolling_accuracy_ratio"), "the figure to go")
         wait_until(lambda: outcomes(replica) == {"never_matched": 1}, "the feedback to be given up")
         assert replica.metric("tonewire_feedback_waiting") == replica.metric("tonewire_rolling_feedback") == 0
@@ -104,6 +112,7 @@ def test_accuracy_reads_what_a_backfill_wrote_and_changes_nothing(with_feedback,
     assert run_tonewire("run", **with_feedback, until_caught_up=True, metrics_port=0).returncode == 0
 
     settings = StreamSettings(**with_feedback)
+    topics.wait_for_open_transactions(settings.ledger_name)
     with Admin(settings) as admin:
         before = admin.group_offsets(plan_ledger(settings).group)
         assert main(accuracy) == 0
@@ -122,11 +131,11 @@ def test_a_full_ledger_gives_the_true_figure_and_the_same_on_a_replay(with_feedb
     name, settings = with_feedback["input_topic"], with_feedback | {"client": client, "ledger_capacity": 400}
     topics.write(name, [{"id": n, "text": PRAISE} for n in range(11_000)])
     with Replica(**settings) as replica:
-        wait_until(lambda: replica.metric("tonewire_reviews_total") == 11_000, "the reviews", 90)
+        wait_until(lambda: replica.metric("tonewire_reviews_total") == 11_000, "the reviews")
         said = [{"id": n, "label": "positive" if n < 10_000 else "negative"} for n in range(11_000)]
         audit = {"kind": "audit", "predicted": "positive", "model": "retired-1"}
         topics.write(settings["feedback_topic"], said + [each | audit for each in said[::11]])
-        wait_until(lambda: sum(outcomes(replica).values()) == 12_000, "every outcome", 90)
+        wait_until(lambda: sum(outcomes(replica).values()) == 12_000, "every outcome")
         assert set(outcomes(replica)) == {"scored", "not_sampled"}
         live = replica.metric("tonewire_rolling_accuracy_ratio", source="feedback")
     assert main(["accuracy", "--json", *as_flags(settings)]) == 0
@@ -178,7 +187,7 @@ def test_a_ledger_that_the_broker_made_with_its_own_defaults_serves(deployment, 
         replica.process.send_signal(signal.SIGCONT)
         topics.write(name, [{"id": n, "text": PRAISE, "rating": 5} for n in range(60)])
         assert len(topics.read(f"{name}.labelled", 60)) == 60
-        wait_until(lambda: replica.metric("tonewire_ledger_entries") == 60, "the ledger to hold them", 90)
+        wait_until(lambda: replica.metric("tonewire_ledger_entries") == 60, "the ledger to hold them")
 
 
 class NoLedgerAllowed(Admin):

@@ -9,7 +9,7 @@ from random import Random
 
 from tests.support.data import DATA, read_rows
 from tests.support.replica import Replica, run_tonewire
-from tests.support.waiting import wait_until
+from tests.support.waiting import settles_at, wait_until
 
 REVIEWS = 50_000
 LABELS = ["negative", "neutral", "positive"]
@@ -82,8 +82,8 @@ def test_the_matrix_is_exact_through_a_kill_a_new_replica_and_a_restart(deployme
     def check(when):
         expected = expected_matrix(topics, f"{name}.labelled", settings["feedback_topic"], sent["reviews"])
         assert expected.total() > sent["reviews"] / 3
-        wait_until(lambda: all(r.metric("tonewire_ledger_ready") == 1 for r in replicas[2:]), "a replay", 90)
-        wait_until(lambda: exported_matrix(replicas) == expected, f"the exact matrix {when}", 90)
+        wait_until(lambda: all(r.metric("tonewire_ledger_ready") == 1 for r in replicas[2:]), "a replay")
+        wait_until(lambda: exported_matrix(replicas) == expected, f"the exact matrix {when}")
         return expected
 
     with ExitStack() as stack:
@@ -92,7 +92,7 @@ def test_the_matrix_is_exact_through_a_kill_a_new_replica_and_a_restart(deployme
             return [stack.enter_context(Replica(**settings)) for _ in range(count)]
 
         replicas = start(3)
-        wait_until(lambda: all(r.metric("tonewire_ledger_ready") == 1 for r in replicas), "a share each", 90)
+        wait_until(lambda: all(r.metric("tonewire_ledger_ready") == 1 for r in replicas), "a share each")
         send()
         check("on three replicas")
         accounted = ["tonewire_feedback_outcomes_total", "tonewire_feedback_waiting"]
@@ -112,7 +112,7 @@ def test_the_matrix_is_exact_through_a_kill_a_new_replica_and_a_restart(deployme
         assert [replica.process.wait(30) for replica in replicas] == [0, 0, 0]
         replicas = start(3)
         assert check("after all are restarted") == expected
-        assert total("tonewire_feedback_waiting") == 100
+        settles_at(100, lambda: total("tonewire_feedback_waiting"))
 
     [result] = json.loads(run_tonewire("accuracy", "--json", **settings).stdout)["results"]
     rows = result["confusion"].items()

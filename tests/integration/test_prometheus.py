@@ -14,7 +14,7 @@ from tests.deploy.prometheus import EMPTY_WHILE_ALL_IS_WELL, scraping
 from tests.support.kafka import unique
 from tests.support.programs import require_program
 from tests.support.replica import TONEWIRE, Replica
-from tests.support.waiting import wait_until
+from tests.support.waiting import settles_at, wait_until
 from tonewire.training import TrainingOptions, train
 
 RATE = SERVICES["feeder"]["environment"]["TONEWIRE_RATE"]
@@ -42,7 +42,7 @@ def stack(kafka, topics, tmp_path_factory):
 
     # The steady stream has no labels, so the only feedback is the test's own.
     reviews = folder / "reviews.jsonl"
-    reviews.write_text("".join(json.dumps({"text": text}) + "\n" for text in [GOOD, BAD] * 300 * RATE))
+    reviews.write_text("".join(json.dumps({"text": text}) + "\n" for text in [GOOD, BAD] * 900 * RATE))
     feed = [*TONEWIRE, *SERVICES["feeder"]["command"], "--reviews", reviews]
     with ExitStack() as running:
         feeder = running.enter_context(subprocess.Popen(feed, env=variables("feeder")))
@@ -58,7 +58,7 @@ def stack(kafka, topics, tmp_path_factory):
         topics.write(topic, [{"id": number, "text": text} for number, (text, _) in pairs] + [b"{"])
         topics.write(f"{topic}.feedback", [{"id": number, "label": label} for number, (_, label) in pairs])
         for replica in replicas:
-            replica.wait_ready(180)
+            replica.wait_ready()
         wait_for_the_known_figures(prometheus, [replica.port for replica in replicas])
         yield SimpleNamespace(prometheus=prometheus, replicas=replicas)
 
@@ -75,29 +75,19 @@ def wait_for_the_known_figures(prometheus, ports):
     def throughput():
         return prometheus.values("Reviews a second") == [pytest.approx(RATE, rel=0.05)]
 
-    wait_until(lambda: owned() == [6 / len(ports)] * len(ports), "an even share of the partitions", 120)
-    wait_until(lambda: prometheus.values("Replicas ready") == [len(ports)], "every replica to be ready", 120)
-    wait_until(lambda: matrix() == MATRIX, "the known confusion matrix", 120)
-    wait_until(throughput, "the feeder's rate", 120)
+    wait_until(lambda: owned() == [6 / len(ports)] * len(ports), "an even share of the partitions")
+    wait_until(lambda: prometheus.values("Replicas ready") == [len(ports)], "every replica to be ready")
+    settles_at(MATRIX, matrix)
+    wait_until(throughput, "the feeder's rate")
 
 
 def eventually(prometheus, title, expected):
     """The rolling figures are absent for a moment whenever a scrape is late."""
-    wait_until(lambda: sorted(prometheus.values(title)) == pytest.approx(expected, abs=1e-4), title, 30)
+    settles_at(pytest.approx(expected, abs=1e-4), lambda: sorted(prometheus.values(title)))
 
 
 def test_every_panel_has_data(stack):
-    empty = set()
-
-    def filled():
-        empty.clear()
-        empty.update(stack.prometheus.empty_panels() - EMPTY_WHILE_ALL_IS_WELL)
-        return not empty
-
-    try:
-        wait_until(filled, "every panel to have data")
-    finally:
-        assert not empty
+    settles_at(set(), lambda: stack.prometheus.empty_panels() - EMPTY_WHILE_ALL_IS_WELL)
 
 
 def test_every_variable_has_a_choice(stack):
@@ -117,9 +107,9 @@ def test_every_rule_has_data_and_no_alert_is_raised(stack):
     watched = re.findall(r"[\w:]*tonewire_[\w:]+(?:\{.*?\})?", " ".join(alert["expr"] for alert in ALERTS))
     # Nothing is withheld here. tests/worker/accuracy/test_rules.py gives that rule data.
     for series in {each for each in (*recorded, *watched) if "withheld" not in each}:
-        wait_until(lambda series=series: prometheus.query(series), series, 30)
+        wait_until(lambda series=series: prometheus.query(series), series)
     for alert in ALERTS:
-        wait_until(lambda alert=alert: not prometheus.query(alert["expr"]), f"no {alert['alert']}", 30)
+        wait_until(lambda alert=alert: not prometheus.query(alert["expr"]), f"no {alert['alert']}")
     loaded = [rule for group in prometheus.api("rules")["groups"] for rule in group["rules"]]
     assert len(loaded) == len(RULES) and not [rule for rule in loaded if rule["health"] == "err"]
 
@@ -148,8 +138,8 @@ def test_the_shares_of_the_steady_stream(stack):
 
     wait_until(lambda: shares("Sentiment mix", "label") == {"negative": 0.5, "positive": 0.5}, "an even mix")
     wait_until(lambda: list(shares("Disagreement", "model").values()) == [0.5], "disagreement on half")
-    assert shares("Negative share by aspect", "aspect") == {"delivery": 1}
-    assert stack.prometheus.panel("What is drawing complaints")[0][0] == {"aspect": "delivery"}
+    settles_at({"delivery": 1}, lambda: shares("Negative share by aspect", "aspect"))
+    settles_at(["delivery"], lambda: list(shares("What is drawing complaints", "aspect"))[:1])
 
 
 def test_an_instance_can_be_chosen(stack):

@@ -1,7 +1,5 @@
 """A broker that closes the connection on a large request, as Event Hubs does."""
 
-import json
-
 import pytest
 
 from tests.support.kafka import Topics, unique
@@ -14,6 +12,7 @@ CAP = 1_046_528
 @pytest.fixture(scope="module")
 def capped(jvm_cluster):
     with jvm_cluster(NodeSpec(properties={"socket.request.max.bytes": CAP})) as cluster:
+        Topics(cluster.bootstrap_servers).wait_for_coordinators()
         yield cluster.bootstrap_servers
 
 
@@ -37,8 +36,6 @@ def test_no_request_is_over_the_cap_and_every_review_is_labelled(capped, client)
         **settings,
     )
     assert result.returncode == 0, result.stderr
-    events = {
-        int(event["id"]): event for event in (json.loads(r.value) for r in topics.read(f"{name}.labelled"))
-    }
+    events = {int(event["id"]): event for event in topics.events(f"{name}.labelled", len(sizes))}
     assert sorted(events) == list(range(len(sizes)))
     assert [number for number, event in events.items() if event.get("review") != reviews[number]] == [0]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.kafka import unique
 from tests.support.replica import Replica, quick_on, run_tonewire
-from tests.support.waiting import wait_until
+from tests.support.waiting import settles_at, wait_until
 from tonewire.training import TrainingOptions, train
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.delivery import resume, start
@@ -47,9 +47,11 @@ def test_a_group_with_no_offsets_goes_on_from_the_output(deployment, topics, cli
     write(topics, name, range(30, 60))
     assert "already has labels" in backfill(settings, start_from="newest")
     write(topics, name, range(60, 90))
-    backfill(settings, group=unique("backfill"))
+    wait_until(lambda: not topics.members(name), "the first group to be empty")
+    backfill(settings, group=(second := unique("backfill")))
     # The first group's offsets are now behind its output.
     write(topics, name, range(90, 100))
+    wait_until(lambda: not topics.members(second), "the second group to be empty")
     backfill(settings)
     assert labelled_ids(topics, output, 100) == list(range(100))
     assert len(topics.read(f"{name}.dead")) == 2
@@ -66,7 +68,8 @@ def test_an_input_that_is_made_again_is_read_whole_and_no_topic_comes_back_by_it
     output, dead, ledger = f"{name}.labelled", f"{name}.dead", f"{name}.{name}.ledger"
     write(topics, name, range(20))
     with Replica(**deployment, client=client) as replica:
-        topics.read(output, 20)
+        # A commit that is still unanswered when its input is deleted can never be counted.
+        settles_at(20, lambda: replica.metric("tonewire_reviews_total"))
         # Frozen, it sees only a topic of the same name, with more records than its offsets.
         replica.process.send_signal(signal.SIGSTOP)
         topics.delete(name)
@@ -74,6 +77,7 @@ def test_an_input_that_is_made_again_is_read_whole_and_no_topic_comes_back_by_it
         write(topics, name, range(20, 120))
         replica.process.send_signal(signal.SIGCONT)
         assert labelled_ids(topics, output, 120) == list(range(120))
+        settles_at(120, lambda: replica.metric("tonewire_reviews_total"))
 
         planned = {topic: topics.settings(topic) for topic in (output, dead, ledger)}
         for topic in (name, *planned):
@@ -85,7 +89,7 @@ def test_an_input_that_is_made_again_is_read_whole_and_no_topic_comes_back_by_it
         topics.create(name)
         write(topics, name, range(120, 150))
         topics.write(name, [b"junk"])
-        wait_until(lambda: replica.metric("tonewire_reviews_total") == 150, "the new reviews", 90)
+        settles_at(150, lambda: replica.metric("tonewire_reviews_total"))
         assert labelled_ids(topics, output, 30) == list(range(120, 150))
         assert {topic: topics.settings(topic) for topic in planned} == planned
         assert [topics.partition_count(topic) for topic in planned] == [3, 1, 3]

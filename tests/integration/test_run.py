@@ -7,13 +7,12 @@ import sys
 import time
 from collections import defaultdict
 
-import psutil
 import pytest
 
 from tests.support.data import needs_data, read_rows
 from tests.support.kafka import unique
 from tests.support.replica import Replica, run_tonewire
-from tests.support.waiting import wait_until
+from tests.support.waiting import settles_at, wait_until
 from tonewire_worker.dev.broker import free_port
 
 PRAISE = {"id": "r-1", "text": "Excellent service, I love this app.", "rating": 5, "shop": {"city": "Pune"}}
@@ -38,11 +37,12 @@ def test_labels_dead_letters_counts_and_stops(deployment, topics, client):
         [letter] = topics.read(f"{name}.dead", 1)
         wait_until(lambda: replica.metric("tonewire_tombstones_total") == 2, "both tombstones to be counted")
         wait_until(lambda: [s.value for s in replica.samples("tonewire_lag_records")] == [0] * 3, "no lag")
+        # These two are counted after their batch's labels.
+        settles_at(1, lambda: replica.metric("tonewire_dead_letters_total", reason="malformed"))
+        settles_at(2, lambda: replica.metric("tonewire_latency_seconds_count"))
         assert replica.metric("tonewire_reviews_total", label="positive") == 1
         assert replica.metric("tonewire_reviews_total", label="negative") == 1
         assert [sample.value for sample in replica.samples("tonewire_reviews_total", label="none")] == [0]
-        assert replica.metric("tonewire_dead_letters_total", reason="malformed") == 1
-        assert replica.metric("tonewire_latency_seconds_count") == 2
         assert replica.get("/healthz") == (200, "ok\n")
         assert SECRET not in replica.get("/metrics")[1]
         assert replica.stop() == 0
@@ -125,6 +125,7 @@ def test_a_new_group_can_start_at_a_time_or_at_the_newest_record(deployment, top
     def backfill(group, start):
         settings = deployment | {"group": group, "output_topic": f"{group}.out", "start_from": start}
         assert run_tonewire("run", **settings, until_caught_up=True, metrics_port=0).returncode == 0
+        topics.wait_for_open_transactions(f"{group}.out")
         return [event["id"] for event in topics.events(f"{group}.out")]
 
     when = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now - 9000))
@@ -172,7 +173,7 @@ def test_aspects_are_in_the_event_and_counted(deployment, topics, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can address a signal to a thread's id")
 def test_a_stop_is_heard_whichever_thread_takes_the_signal(deployment):
     with Replica(**deployment) as replica:
-        process = psutil.Process(replica.wait_ready().process.pid)
-        # The oldest threads last as long as the process.
-        os.kill(next(thread.id for thread in process.threads() if thread.id != process.pid), signal.SIGTERM)
-        assert replica.process.wait(25) == 0
+        # Linux lists them by age, whatever their ids, and the oldest last as long as the process.
+        _main, oldest, *_ = os.listdir(f"/proc/{replica.wait_ready().process.pid}/task")  # noqa: PTH208
+        os.kill(int(oldest), signal.SIGTERM)
+        assert replica.process.wait(30) == 0

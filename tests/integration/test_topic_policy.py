@@ -45,6 +45,7 @@ def rented(jvm_cluster, tmp_path_factory):
         jvm_flags=["-cp", f"{jars}{os.pathsep}{folder}"],
     )
     with jvm_cluster(spec) as cluster:
+        Topics(cluster.bootstrap_servers).wait_for_coordinators()
         yield cluster.bootstrap_servers
 
 

@@ -91,11 +91,12 @@ def test_the_systems_authorities_serve_by_default(secured, client, monkeypatch):
 
 
 def test_an_idle_producer_outlives_its_tokens(secured, client):
-    issued = []
+    # A client may log in with a token that is halfway through its life, and needs the rest to do so.
+    issued, life = [], 10
 
     def endpoint(_):
-        issued.append(time.time() + 3)
-        return 200, {"access_token": jwt(seconds=3), "token_type": "Bearer", "expires_in": 3}
+        issued.append(time.time() + life)
+        return 200, {"access_token": jwt(seconds=life), "token_type": "Bearer", "expires_in": life}
 
     topic = secured.topics.create(unique("secured"), 1)
     with serving(endpoint) as url:
@@ -105,7 +106,7 @@ def test_an_idle_producer_outlives_its_tokens(secured, client):
         with closing(make_client(settings).producer(topic, [10**6])) as producer:
             write(producer, topic, b"before")
             last = issued[-1]
-            wait_until(lambda: time.time() > last and issued[-1] > last, "the token to be renewed", 15)
+            wait_until(lambda: time.time() > last and issued[-1] > last, "the token to be renewed")
             write(producer, topic, b"after")
     assert [record.value for record in secured.topics.read(topic, 2)] == [b"before", b"after"]
 

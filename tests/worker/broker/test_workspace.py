@@ -52,7 +52,7 @@ def test_nothing_outlives_an_owner_that_cannot_clean_up(tmp_path, ending):
         assert is_running(pid)
         os.killpg(owner.pid, ending)
     wait_until(lambda: not Path(path).exists(), "the folder to go")
-    assert not is_running(pid)
+    wait_until(lambda: not is_running(pid), "the child to end")
     assert [each.name for each in folder.iterdir()] == ["last"]
 
 

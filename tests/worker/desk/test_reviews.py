@@ -150,7 +150,7 @@ def test_a_correction_names_the_answer_and_can_be_undone(desk):
     desk.post("/correct", review=desk.handle(17), undo="1")
     assert desk.sent == [about | {"label": "positive"}, about | {"withdrawn": True}]
     assert desk.listed(label="negative") == ["17"]
-    desk.feedback(desk.sent[0], age=5)
+    desk.feedback(desk.sent[0], age=3_600)
     assert desk.listed(label="negative") == ["17"], "reading its own first decision back must not redo it"
 
 

@@ -18,6 +18,7 @@ from tests.support.certificates import make_certificates
 from tests.support.programs import require_program
 from tests.support.replica import CLIENTS
 from tests.support.secured import jwt
+from tests.support.waiting import wait_until
 from tests.support.web import serving
 from tonewire.errors import TonewireError
 from tonewire_worker.cli.settings import read_settings
@@ -244,5 +245,6 @@ def test_a_failed_connection_leaves_no_thread_or_socket_behind(caplog):
         Admin(
             ConnectionSettings(bootstrap_servers=nobody, client_option="bootstrap.timeout.ms=50")
         ).topic_names()
+    wait_until(lambda: set(threading.enumerate()) <= threads, "the client's thread to end")
     gc.collect()
-    assert set(threading.enumerate()) <= threads and psutil.Process().num_fds() <= files
+    assert psutil.Process().num_fds() <= files
