@@ -1,6 +1,6 @@
 from tests.support.events import FakeRegistry, avro, avro_record, framing
 from tests.support.replica import Replica
-from tests.support.waiting import wait_until
+from tests.support.waiting import settles_at, wait_until
 from tests.support.web import serving
 
 OLD = avro_record("Review", id="int", text="string")
@@ -26,4 +26,4 @@ def test_a_registry_outage_holds_the_stream_and_loses_nothing(deployment, topics
         assert sorted(event["id"] for event in topics.events(f"{name}.labelled", 20)) == list(range(20))
         assert topics.read(f"{name}.dead") == []
         wait_until(lambda: "--rating-scale" in replica.log, "the wrong scale to be logged")
-        assert replica.metric("tonewire_doubtful_reviews_total", reason="unusable_rating") == 10
+        settles_at(10, lambda: replica.metric("tonewire_doubtful_reviews_total", reason="unusable_rating"))

@@ -32,6 +32,8 @@ def test_a_span_is_labelled_once_by_another_model_and_the_deployment_is_untouche
 
     def state():
         own = (f"{name}.labelled", f"{name}.dead", f"{name}.{name}.ledger")
+        for topic in own:
+            topics.wait_for_open_transactions(topic)
         members = [member["member_id"] for member in topics.members(name)]
         return [len(topics.read(topic)) for topic in own], topics.committed(name), members
 

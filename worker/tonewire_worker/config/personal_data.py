@@ -10,7 +10,8 @@ _PERSONAL = re.compile(
     r"|ip|ipv|address(?:es)?(?: line)?|addr|street|username|surname|nickname|birth(?: ?da(?:y|te))?"
     r"|dob|ssn|iban|(?:passport|credit card)(?: no| number)?|card (?:no|number)|token|password"
     r"|(?:post(?:al)?|zip) ?code|avatar(?: ur[il])?|(?:author|profile) (?:attribution )?photo(?: ur[il])?"
-    rf"|(?:first|last|full|given|family|middle|screen|nick|{_PERSON}) ?name|(?:{_PERSON}) (?:attribution )?display name)$"
+    rf"|(?:first|last|full|given|family|middle|screen|nick|{_PERSON}) ?name"
+    rf"|(?:{_PERSON}) (?:attribution )?display name)$"
 )
 _PERSON_ALONE = re.compile(rf"(?:^| )(?:{_PERSON})$")
 _IDENTIFIER = re.compile(

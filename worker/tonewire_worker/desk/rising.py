@@ -85,7 +85,8 @@ class Rising:
             is_whole = self.digest is not None or state not in ("connecting", "loading")
             if is_due and is_whole and self._changes != self._follower.changes:
                 self._redo(stop)
-                took = time.monotonic() - now
+                # A digest of no reviews took only its start, and the first real one should not wait.
+                took = time.monotonic() - now if self.digest or self.has_failed else 0.0
                 self._due, self._due_unwatched = now + took * (1 + _REST), now + took + _UNWATCHED_SECONDS
 
     def _redo(self, stop: threading.Event) -> None:
