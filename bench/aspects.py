@@ -1,27 +1,16 @@
 """Aspects against the whole review's label, on CEBaB: `python bench/aspects.py [SET] [MODEL]`.
 
-Only reviews with a positive and a negative aspect count. The word lists were fixed on the training
-split.
+Only reviews with a positive and a negative aspect count.
 """
 
 import sys
 from collections import Counter
 
+from aspect_words import WORDS
 from review_sets import paths
 
 import tonewire
 from tonewire.files import read_reviews
-
-WORDS = {
-    "food": """food meal dish menu steak dessert appetizer entree flavor portion pasta pizza sushi chicken
-        fish salad soup seafood bread burger cuisine delicious tasty bland tasteless cooked overcooked taste
-        tasted""",
-    "service": """service server staff waiter waitress waitstaff host hostess manager bartender attentive
-        inattentive friendly rude waited slow""",
-    "ambiance": """ambiance ambience atmosphere decor setting view patio interior environment vibe room
-        seating lighting romantic cozy""",
-    "noise": "noise noisy loud quiet music hear conversation sound acoustics volume",
-}
 
 
 def leaning(scores):

@@ -12,23 +12,23 @@ import tonewire
 from bench.model.lessons import collect
 from bench.model.linear import build_linear
 from bench.model.scores import KeptScores, entry_name
-from bench.model.sets import is_english, leave_out, read_sets
+from bench.model.sets import is_english, is_written, leave_out, read_sets
 from bench.model.vocabulary import CACHE, LANGUAGES, by_language, cached_entries, learn_languages
 from tonewire.model import BUNDLED, Model
 from tonewire.reader.classifier import Header, Language, ReaderClassifier, to_whole_numbers
 from tonewire.reader.descent import Learner, Schedule, prepare, random_network
 from tonewire.reader.network import WIDTH
 
-SCHEDULE = Schedule(epochs=5, network_rate=2e-3, vector_rate=0.03, forgetting=0.6)
-WITH_LINEAR = {"on_short": (0.2, 0.8), "on_long": (0.38, 0.62)}
-ALONE = {"on_short": (0, 1.25), "on_long": (0, 0.92)}
+SCHEDULE = Schedule(epochs=7, network_rate=2.5e-3, vector_rate=0.035, forgetting=0.65)
+WITH_LINEAR = {"on_short": (0.21, 0.77), "on_long": (0.41, 0.58)}
+ALONE = {"on_short": (0, 1.2), "on_long": (0, 0.88)}
 # Added to the network's log odds of negative, neutral and positive.
-SHIFT = (0, 0.2, 0)
+SHIFT = (-0.12, 0.3, 0.12)
 CONTRAST_WORDS = """aber jedoch allerdings obwohl pero aunque cependant pourtant però tuttavia mas porém maar
     echter ale jednak но однако хотя ama fakat ancak tapi tetapi namun nhưng لكن ولكن लेकिन मगर 但 하지만
     근데""".split()  # noqa: SIM905
 EVIDENCE = {"clear_opinion": 0.9, "opinion_weight": 0.7, "balance": 0.2}
-SURE = {"sure_of_short": 0.9, "sure_of_long": 0.7}
+SURE = {"sure_of_short": 0.95, "sure_of_long": 0.7}
 TEACHER_FEATURE_SIZE = 3
 
 
@@ -56,9 +56,9 @@ def assemble(linear, vocabulary, network, vectors):
     return Model(ReaderClassifier(header, linear, vocabulary, whole, network))
 
 
-def train_network(sets, all_texts):
-    keys, spellings, chances = cached_entries(all_texts)
-    vocabulary, teacher = learn_languages(keys, spellings, chances, all_texts), KeptScores()
+def train_network(sets, all_sets):
+    keys, spellings, chances = cached_entries(all_sets)
+    vocabulary, teacher = learn_languages(keys, spellings, chances, by_language(all_sets)), KeptScores()
     lessons = prepare(vocabulary, *collect(sets, teacher))
     learner = Learner(random_network(3), np.zeros((len(keys), WIDTH)), features(spellings, teacher))
     learner.fit(lessons, SCHEDULE, lambda _done, _loss: None)
@@ -72,10 +72,12 @@ def main():
     arguments, all_sets = parser.parse_args(), read_sets()
     sets, left_out = leave_out(all_sets) if arguments.leave_out else (all_sets, {})
     if arguments.linear or left_out:
-        linear = build_linear({name: reviews for name, reviews in sets.items() if is_english(name)})
+        linear = build_linear(
+            {name: sets[name] for name in sets if is_english(name) and not is_written(name)}
+        )
     else:
         linear = tonewire.load("linear").classifier
-    model = assemble(linear, *train_network(sets, by_language(all_sets)))
+    model = assemble(linear, *train_network(sets, all_sets))
     model.save(arguments.leave_out or BUNDLED)
     print(f"Wrote {model.id} to {arguments.leave_out or BUNDLED}")
     for name, reviews in left_out.items():

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from bench.model.vocabulary import ENCODER
+from bench.model.vocabulary import ENCODER, SMALL_ENCODER
 
-_FEATURES_OF_OUTPUT, _FEATURES_OF_INPUT = 160, 128
+_FEATURES_OF_OUTPUT, _FEATURES_OF_INPUT, _FEATURES_OF_SMALL = 224, 96, 160
 
 
 def batches(ids, tokenizer, size=2048):
@@ -44,25 +44,30 @@ def probabilities(model, tokenizer, ids):
     return scores
 
 
-@torch.inference_mode()
 def features_of(spellings):
-    """What the multilingual encoder makes of each entry read alone, and its pieces' own embeddings.
+    """What two multilingual encoders make of each entry read alone, and its pieces' own embeddings.
 
-    The encoder gives a word and its translations much the same output. That lets the reader judge words,
+    An encoder gives a word and its translations much the same output. That lets the reader judge words,
     and whole languages, that its training reviews lack.
     """
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(ENCODER),
-        AutoModel.from_pretrained(ENCODER, dtype=torch.bfloat16),
-    )
+    outputs, inputs = encode(ENCODER, spellings)
+    parts = [_main_components(outputs, _FEATURES_OF_OUTPUT), _main_components(inputs, _FEATURES_OF_INPUT)]
+    parts.append(_main_components(encode(SMALL_ENCODER, spellings)[0], _FEATURES_OF_SMALL))
+    return np.hstack(parts).astype(np.float16)
+
+
+@torch.inference_mode()
+def encode(name, spellings):
+    """The direction of each entry's outputs, and of its pieces' embeddings."""
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModel.from_pretrained(name, dtype=torch.bfloat16)
     outputs, inputs = np.zeros((2, len(spellings), model.config.hidden_size), np.float32)
     for rows, arguments in batches(entry_ids(spellings, tokenizer), tokenizer):
         ids, is_token = arguments["input_ids"], arguments["attention_mask"][..., None]
         is_piece = (ids > tokenizer.unk_token_id)[..., None]
         outputs[rows] = _direction(model(**arguments).last_hidden_state.float() * is_token)
         inputs[rows] = _direction(model.embeddings.word_embeddings(ids).float() * is_piece)
-    parts = _main_components(outputs, _FEATURES_OF_OUTPUT), _main_components(inputs, _FEATURES_OF_INPUT)
-    return np.hstack(parts).astype(np.float16)
+    return outputs, inputs
 
 
 def _direction(vectors):

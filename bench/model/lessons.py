@@ -1,12 +1,14 @@
 """What the reader learns from: whole reviews with their own labels, and passages with a teacher's scores."""
 
 import random
+import re
 from collections import Counter
 
 import numpy as np
 
+from bench.aspect_words import WORDS
 from bench.model.passages import clauses_of, emoji, english_words, reworded, sentences_of, turned_around
-from bench.model.sets import is_english
+from bench.model.sets import is_english, is_written
 from tonewire.labels import SENTIMENTS
 from tonewire.reader.gradients import Targets
 
@@ -15,6 +17,8 @@ LONGEST_REVIEW = 1000
 USUAL_MIX, EVENING_OUT = np.array([0.33, 0.1, 0.57]), 0.6
 STARS = {2: (0.9, 0.1, 0), 3: (0.05, 0.9, 0.05), 4: (0, 0.06, 0.94)}
 PASSAGE_WEIGHT, INNER_WEIGHT = 0.8, 0.5
+SURE = {"negative": (0.92, 0.06, 0.02), "neutral": (0.08, 0.84, 0.08), "positive": (0.02, 0.06, 0.92)}
+WRITTEN_COPIES, WRITTEN_WEIGHT = 3, 1.2
 SPLICES, EMOJI_COPIES = 40_000, 30
 JOINS = (", but ", " but ", " and ", ", ", ". ", ". However, ", ", although ")
 _NO_SHIFT = (0.0, 0.0, 0.0)
@@ -69,6 +73,41 @@ def _add_reviews(collector, name, reviews, teacher):
         for _ in range(2 if is_voted else 1):
             collector.add(text, stretches)
     return taught
+
+
+def _add_written(collector, name, reviews):
+    """Each text alone, and joined to another, so that it is read the same way inside a longer review."""
+    rng, joins = random.Random(0), JOINS if is_english(name) else (", ", ". ")
+    for review in reviews * WRITTEN_COPIES:
+        text, other = review["text"], rng.choice(reviews)
+        collector.add(text, [(0, len(text), SURE[review["label"]], WRITTEN_WEIGHT, _NO_SHIFT)])
+        first = other["text"].rstrip(".!")
+        both = first + rng.choice(joins) + text
+        parts = (0, len(first), other), (len(both) - len(text), len(both), review)
+        if rng.random() < 0.5:
+            collector.add(both, [(*at, SURE[each["label"]], INNER_WEIGHT, _NO_SHIFT) for *at, each in parts])
+
+
+def _add_aspects(collector, reviews):
+    """Where people have rated an aspect that just one clause mentions, that clause gets their label."""
+    patterns = {
+        name: re.compile(rf"\b({'|'.join(words.split())})s?\b", re.I) for name, words in WORDS.items()
+    }
+    for review in reviews:
+        text, stretches = review["text"], []
+        clauses = [
+            each[start:end]
+            for each in sentences_of(text)
+            for start, end in clauses_of(each) or [(0, len(each))]
+        ]
+        for aspect in review.get("aspects") or ():
+            own = [clause for clause in clauses if patterns[aspect["category"]].search(clause)]
+            if aspect["label"] in ("negative", "positive") and len(own) == 1 and " " in own[0]:
+                lesson, at = (SURE[aspect["label"]], INNER_WEIGHT, _NO_SHIFT), text.find(own[0])
+                collector.add(own[0], [(0, len(own[0]), *lesson)])
+                stretches.append((at, at + len(own[0]), *lesson))
+        if stretches:
+            collector.add(text, [(0, len(text), _scores_of(review), INNER_WEIGHT, _NO_SHIFT), *stretches])
 
 
 def _add_passages(collector, sentences, teacher):
@@ -133,6 +172,10 @@ def _add_emoji(collector, reviews, teacher):
 def collect(sets, teacher):
     """The texts and their targets. `teacher.get` gives a passage's scores, or None."""
     collector = Collector()
+    for name in filter(is_written, sets):
+        _add_written(collector, name, sets[name])
+    sets = {name: reviews for name, reviews in sets.items() if not is_written(name)}
+    _add_aspects(collector, sets["cebab.train"] * 2)
     taught = [
         sentence
         for name, reviews in sets.items()

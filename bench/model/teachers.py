@@ -16,10 +16,11 @@ import tonewire
 from bench.model.encoder import batches, entry_ids, probabilities
 from bench.model.passages import NEGATION, choose, emoji, english_words, sentences_of
 from bench.model.scores import entry_name, write_scores
-from bench.model.sets import is_english, is_held_back, read_sets
-from bench.model.vocabulary import CACHE, ENCODER, by_language, cached_entries
+from bench.model.sets import is_english, is_held_back, is_written, read_sets
+from bench.model.vocabulary import CACHE, SMALL_ENCODER, cached_entries
 from tonewire.labels import SENTIMENTS
 
+ENGLISH_BASE = "FacebookAI/roberta-base"
 STARS = {
     1: (0.96, 0.03, 0.01),
     2: (0.85, 0.13, 0.02),
@@ -154,18 +155,18 @@ def score(teacher, texts):
 
 def main():
     torch.manual_seed(0)
-    sets = read_sets()
+    sets = {name: reviews for name, reviews in read_sets().items() if not is_written(name)}
     english = {name: reviews for name, reviews in sets.items() if is_english(name)}
     others = {name: reviews for name, reviews in sets.items() if not is_english(name)}
     for name in english:
         if name.startswith(("dynasent", "cebab")):
             english[name] = [review for review in english[name] if not is_held_back(review)]
-    teacher = fine_tune("FacebookAI/roberta-base", english_examples(english), "teacher-en", 3, 5e-5, 1280)
+    teacher = fine_tune(ENGLISH_BASE, english_examples(english), "teacher-en", 3, 5e-5, 1280)
     scores = score(teacher, english_passages(english))
     # The second teacher learns what single sentences mean from the first.
     examples = [*sample([each for each in scores.items() if " " in each[0]], 42_000), *other_examples(others)]
-    teacher = fine_tune(ENCODER, examples, "teacher-other", 4, 1.2e-4, 1536)
-    spellings = cached_entries(by_language(sets))[1]
+    teacher = fine_tune(SMALL_ENCODER, examples, "teacher-other", 4, 1.2e-4, 1536)
+    spellings = cached_entries(read_sets())[1]
     of_entries = zip(
         map(entry_name, spellings), probabilities(*teacher, entry_ids(spellings, teacher[1])), strict=True
     )

@@ -14,7 +14,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 from bench.model.passages import emoji
-from bench.model.sets import is_english
+from bench.model.sets import is_english, is_written
 from tonewire.compiled.batch import pack
 from tonewire.compiled.hashing import extend, finish, hash_of, join
 from tonewire.compiled.records import PAUSE
@@ -22,7 +22,8 @@ from tonewire.reader.vocabulary import INNER_SEED, ODDS_UNIT, PIPELINE, Vocabula
 from tonewire.text.tokens import spell, tokens_in
 
 CACHE = Path(__file__).parents[2] / "build" / "model"
-ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENCODER = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+SMALL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LANGUAGES = (
     "en",
     "ar",
@@ -102,7 +103,7 @@ def _pieces():
     return spellings, chances
 
 
-def _frequent(texts_by_language):
+def _frequent(texts_by_language, least):
     """The keys of words, and of pairs, each with a spelling, the most frequent in its own language first."""
     counts, spellings = (defaultdict(float), defaultdict(float)), {}
     for language, texts in texts_by_language.items():
@@ -129,7 +130,7 @@ def _frequent(texts_by_language):
             # A language with few reviews gets entries at lower counts.
             boost = (1e7 / edges[-1]) ** 0.35 * (1.5 if language == "en" else 1)
             for key, first, total in zip(
-                *(each[totals >= 4].tolist() for each in (keys, firsts, totals)), strict=True
+                *(each[totals >= least].tolist() for each in (keys, firsts, totals)), strict=True
             ):
                 own[key] += total * boost
                 if key not in spellings:
@@ -143,21 +144,25 @@ def _frequent(texts_by_language):
     ]
 
 
-def choose_entries(texts_by_language):
+def choose_entries(sets):
     """The keys, ascending. For each, a text or one of XLM-R's pieces in a list, and its probability."""
     pieces, chances = _pieces()
     entries = {key: [piece] if piece[0] != "▁" else piece[1:].lower() for key, piece in pieces.items()}
-    for frequent, most in zip(_frequent(texts_by_language), (WORDS, PAIRS), strict=True):
+    written = {name: reviews for name, reviews in sets.items() if is_written(name)}
+    real = {name: reviews for name, reviews in sets.items() if name not in written}
+    for frequent, most in zip(_frequent(by_language(real), 4), (WORDS, PAIRS), strict=True):
         entries |= {key: frequent[key] for key in [key for key in frequent if key not in pieces][:most]}
+    # The written texts were chosen for their words, so each of those gets an entry.
+    entries = _frequent(by_language(written), 1)[0] | _frequent(by_language(written), 3)[1] | entries
     entries |= {hash_of(sign): name for sign, name in emoji().items()}
     keys = sorted(entries)
     return np.array(keys), [entries[key] for key in keys], np.array([chances.get(key, 0.0) for key in keys])
 
 
-def cached_entries(texts_by_language):
+def cached_entries(sets):
     """`choose_entries`, kept in `CACHE`. Delete that folder after a change to the sets or to this file."""
     if not (CACHE / "entries.json").exists():
-        keys, spellings, chances = choose_entries(texts_by_language)
+        keys, spellings, chances = choose_entries(sets)
         CACHE.mkdir(parents=True, exist_ok=True)
         (CACHE / "entries.json").write_text(json.dumps([keys.tolist(), spellings, chances.tolist()]))
     keys, spellings, chances = json.loads((CACHE / "entries.json").read_text())

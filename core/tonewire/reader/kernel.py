@@ -1,5 +1,7 @@
 """Runs the reader's network over a batch, and blends what it says with the linear model's reading."""
 
+import math
+
 import numpy as np
 
 from tonewire.classifier import choose_axis, to_probabilities
@@ -18,6 +20,8 @@ _ROWS = 96
 # A joining word ends a clause that is longer than this, or whose sides each have an opinion and disagree.
 _LONG_CLAUSE = 12
 _SHORTEST_SIDE = 2
+# This part of the probability that a clause is neutral is added to each side of its odds.
+_UNDECIDED = 0.1
 
 
 @entry_point
@@ -123,7 +127,7 @@ def blend(
 
     The clauses' opinions become the network's alone.
     """
-    own = np.empty(len(bias))
+    own, scratch = np.empty(len(bias)), np.empty((2, len(bias)))
     for row in range(len(spans)):
         read, text = outputs[offsets[row] : offsets[row + 1]], spans[row]["text"]
         words, both = tokens[spans[row]["first"] : spans[row]["last"] + 1], logits[text]
@@ -137,13 +141,14 @@ def blend(
         for at in range(len(words)):
             lean = read[at, 0] * (read[at, 1 + up] - read[at, 1 + down])
             words[at]["share"] = kept * words[at]["share"] + weights[text, 1] * lean / total
-        _judge_clauses(read, words, up, down, opinion_weight, contrast_words)
+        _judge_clauses(read, bias, words, up, down, opinion_weight, contrast_words, scratch)
         reasons[text] = 0
         unknown_counts[text] = unknown_counts[text] if weights[text, 0] else strange_counts[row]
 
 
 @stage
-def _opinion(read: Array, first: int, end: int, up: int, down: int) -> float:
+def _lean(read: Array, first: int, end: int, up: int, down: int) -> float:
+    """How far these tokens pull towards `up`, and away from `down`."""
     lean, total = 0.0, 1.0
     for at in range(first, end):
         lean += read[at, 0] * (read[at, 1 + up] - read[at, 1 + down])
@@ -152,8 +157,28 @@ def _opinion(read: Array, first: int, end: int, up: int, down: int) -> float:
 
 
 @stage
+def _opinion(read: Array, bias: Array, up: int, down: int, scratch: Array) -> float:
+    """The log odds of `up` against `down`, where part of the other labels' probability counts for both.
+
+    So a plain statement has no opinion, even if it is likelier to be praise than to be a complaint.
+    """
+    logits, scores = scratch[0], scratch[1]
+    pool(read, bias, logits)
+    to_probabilities(logits, 1.0, scores)
+    undecided = _UNDECIDED * max(1 - scores[up] - scores[down], 1e-9)
+    return math.log((scores[up] + undecided) / (scores[down] + undecided))
+
+
+@stage
 def _judge_clauses(
-    read: Array, tokens: Array, up: int, down: int, weight: float, contrast_words: Array
+    read: Array,
+    bias: Array,
+    tokens: Array,
+    up: int,
+    down: int,
+    weight: float,
+    contrast_words: Array,
+    scratch: Array,
 ) -> None:
     """Numbers the clauses anew, with the contrast words of every language, and fills in their opinions."""
     for at in range(len(tokens)):
@@ -171,7 +196,7 @@ def _judge_clauses(
             tokens[first]["role"] = CONTRAST
         opens = first + (tokens[first]["role"] >= CONTRAST)
         closes = end - (tokens[end - 1]["kind"] >= PAUSE)
-        tokens[end - 1]["opinion"] = weight * _opinion(read, opens, closes, up, down)
+        tokens[end - 1]["opinion"] = weight * _opinion(read[opens:closes], bias, up, down, scratch)
         first, clause = end, clause + 1
 
 
@@ -185,6 +210,6 @@ def _end_of_clause(read: Array, tokens: Array, first: int, up: int, down: int) -
         if tokens[at]["hash"] in JOINING_WORDS:
             if closes - first > _LONG_CLAUSE and min(at - first, closes - at - 1) > _SHORTEST_SIDE + 1:
                 return at
-            if _opinion(read, first, at, up, down) * _opinion(read, at + 1, closes, up, down) < -2:
+            if _lean(read, first, at, up, down) * _lean(read, at + 1, closes, up, down) < -2:
                 return at
     return end
