@@ -33,6 +33,8 @@ POOLS = {
         "apps": ["train/app_threads", "train/app_shopping"],
         "hotels": ["train/tripadvisor_hotels", "train/hotels_datafiniti"],
         "products": ["train/flipkart_products"],
+        "two days of history": ["train/app_banks_ethiopia", "train/skytrax_seat_lounge", "train/cebab.train"],
+        "fr": ["train-languages/fr_*"],
     },
     "held-out": {
         "social apps": ["train/app_snapchat_instagram", "train/app_umang"],

@@ -12,9 +12,9 @@ from tests.support.events import record
 from tonewire_worker.cli.main import main
 from tonewire_worker.config.events import FieldSettings
 from tonewire_worker.desk.digest import Review, display, summarise
+from tonewire_worker.desk.digest.chance import surprise
 from tonewire_worker.desk.digest.periods import Collector
 from tonewire_worker.desk.digest.sources import EventReader
-from tonewire_worker.desk.digest.trends import surprise
 from tonewire_worker.kafka.records import Records
 
 HOUR, DAY, END = 3_600_000, 86_400_000, 1_780_000_000_000
@@ -138,6 +138,23 @@ def test_a_few_reviews_on_a_new_version_do_not_make_a_usual_phrase_rise(week):
     new = zebras(today[:3], "new") + [each._replace(segments={"route": "new"}) for each in today[3:40]]
     changed = {each.id: each for each in new + zebras(today[40:45], "A") + zebras(before[:14], "B")}
     assert summarise(changed.get(each.id, each) for each in week).rising == []
+
+
+def test_a_crowd_on_one_route_shows_with_less_history(week):
+    def entries(routes):
+        pairs = zip(incident(BLANK), routes * len(BLANK), strict=False)
+        planted = [review._replace(segments={"route": route}) for review, route in pairs]
+        return len(summarise([each for each in week if each.time > END - 3 * DAY] + planted).rising)
+
+    assert (entries("C"), entries("ABCDEFGH")) == (1, 0)
+
+
+def test_words_that_always_keep_to_one_route_make_no_crowd():
+    def with_local_words(review):
+        words = (review.segments["route"] * 4 + word if word < "g" else word for word in review.text.split())
+        return review._replace(text=" ".join(words))
+
+    assert sum(len(summarise(map(with_local_words, ordinary(seed))).rising) for seed in range(10)) <= 1
 
 
 def test_quiet_days_are_quiet():

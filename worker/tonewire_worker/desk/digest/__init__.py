@@ -1,8 +1,8 @@
 """The digest: what is going wrong, where, and since when.
 
-`periods` gathers the reviews, `words` finds their phrases, `trends` tests each phrase for a rise,
-`neighbours` finds its other wordings, `problems` joins them into entries, and `wording` names each entry.
-`sources` and `display` are the command's input and output.
+`periods` gathers the reviews, `words` finds their phrases, `trends` tests each phrase for a rise
+with the odds in `chance`, `neighbours` finds its other wordings, `problems` joins them into entries, and
+`wording` names each entry. `sources` and `display` are the command's input and output.
 """
 
 from collections.abc import Iterable

@@ -11,8 +11,8 @@ from collections import Counter
 import numpy as np
 
 from tonewire.compiled.compiling import entry_point
+from tonewire_worker.desk.digest.chance import surprise
 from tonewire_worker.desk.digest.periods import Periods
-from tonewire_worker.desk.digest.trends import surprise
 from tonewire_worker.desk.digest.words import CLAUSE_END, Array, Words, split
 
 _BUCKETS, _BUCKET_SHIFT = 1 << 20, 12

@@ -13,6 +13,7 @@ import numpy as np
 from tonewire.labels import NEGATIVE, POSITIVE, canonical_label
 from tonewire_worker.desk.digest.words import Array, Words, split
 
+LANGUAGE = "language"
 MAX_COPIES = 3
 """Different people do write the same few words, so this many copies of a short text count."""
 

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tonewire_worker.desk.digest.chance import surprise
 from tonewire_worker.desk.digest.neighbours import Neighbours
-from tonewire_worker.desk.digest.periods import MAX_COPIES, Periods, Segment
+from tonewire_worker.desk.digest.periods import LANGUAGE, MAX_COPIES, Periods, Segment
 from tonewire_worker.desk.digest.trends import (
     FALSE_ALARMS,
-    LANGUAGE,
     MIN_COUNT,
     MIN_HISTORY,
     MIN_RISE,
     Trend,
     Trends,
-    surprise,
 )
 from tonewire_worker.desk.digest.wording import Wording, distinct_voices
 from tonewire_worker.desk.digest.words import Array

@@ -13,8 +13,7 @@ from tonewire.files import Columns, FieldFinder, values_at
 from tonewire.labels import NEGATIVE, POSITIVE, RatingError, label_for_rating
 from tonewire_worker.config.events import FieldSettings
 from tonewire_worker.desk.digest import CHUNK, Digest
-from tonewire_worker.desk.digest.periods import Collector, Review, author_fields, find_author
-from tonewire_worker.desk.digest.trends import LANGUAGE
+from tonewire_worker.desk.digest.periods import LANGUAGE, Collector, Review, author_fields, find_author
 from tonewire_worker.desk.digest.words import Array
 from tonewire_worker.events.fields import ReviewFields
 from tonewire_worker.kafka.records import Records

@@ -8,11 +8,11 @@ bar is raised with the number of phrases and segments that had a chance to pass 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from tonewire_worker.desk.digest.periods import Periods
+from tonewire_worker.desk.digest.chance import Crowding, surprise
+from tonewire_worker.desk.digest.periods import LANGUAGE, Periods
 from tonewire_worker.desk.digest.words import Array, find_phrases, list_phrases, make_table
 
 FALSE_ALARMS = 0.1
@@ -22,27 +22,12 @@ MIN_RISE = 2.0
 """How many times its expected count a phrase must have. In a large stream, far less is beyond chance."""
 MIN_HISTORY = 30
 """How many reviews of the baseline a segment's value needs to have a rate of its own."""
-LANGUAGE = "language"
 
 _MIN_LISTED = 3
 _MAX_CANDIDATES, _MAX_MATCHES = 600, 10_000_000
+_ORDINARY_PHRASES, _MOST_A_DAY = 4_000, 40
 _KEYS_AT_A_TIME, _MAX_PARTS = 8_000_000, 16
 _WEEK = 7 * 86_400_000
-_log_gamma = np.frompyfunc(math.lgamma, 1, 1)
-
-
-def surprise(count: Any, total: Any, chance: Any) -> Any:
-    """Minus the log of the chance of `count` or more in `total` trials. It errs low, by under 1% in the tail.
-
-    >>> round(math.exp(-surprise(8, 10, 0.25)), 6)  # exactly: 0.000416
-    0.000417
-    """
-    chance, rest = np.clip(chance, 1e-12, 1 - 1e-12), total - count
-    ways = np.asarray(_log_gamma(total + 1) - _log_gamma(count + 1) - _log_gamma(rest + 1), float)
-    # Each later term of the tail is at most `ratio` times the one before.
-    ratio = np.minimum(rest / (count + 1) * chance / (1 - chance), 1 - 1e-12)
-    log_tail = ways + count * np.log(chance) + rest * np.log1p(-chance) - np.log1p(-ratio)
-    return np.where(count > total * chance, np.maximum(-log_tail, 0), 0.0)[()]
 
 
 @dataclass
@@ -112,7 +97,17 @@ class Trends:
 
     def rising(self) -> list[Trend]:
         """The phrases that are well above what was expected. Most are still short of their bar."""
-        return list(filter(None, map(self._test, self._candidates())))
+        candidates, ordinary = self._candidates(), self._ordinary_phrases()
+        if not len(candidates):
+            return []
+        chosen = np.union1d(candidates, ordinary)
+        matches = self._matches(self._keys[chosen], self._periods.complaints)
+        rows, places = map(np.concatenate, zip(*((r.copy(), p.copy()) for r, p in matches), strict=True))
+        by_phrase = np.split(rows[np.argsort(places, kind="stable")], np.cumsum(np.bincount(places))[:-1])
+        is_ordinary = np.isin(chosen, ordinary)[places] & self._before[rows]
+        crowding = Crowding(self._periods, self.steady, rows[is_ordinary], places[is_ordinary])
+        tested = (self._test(by_phrase[place], crowding) for place in chosen.searchsorted(candidates))
+        return list(filter(None, tested))
 
     def _chances(self, codes: Array, values: int) -> Array:
         """The recent period's share of each value's complaints, or of their words if that is more."""
@@ -150,23 +145,25 @@ class Trends:
             np.add.at(counts, phrases, 1)
         return counts
 
-    def _candidates(self) -> list[Array]:
-        """The rows of each phrase that has risen a little overall. It may have risen a lot in a segment."""
+    def _candidates(self) -> Array:
+        """The phrases that have risen a little overall. They may have risen a lot in a segment."""
         counts, totals = self._recent_counts, self._recent_counts + self._baseline_counts
         chosen = np.flatnonzero((counts >= _MIN_LISTED) & (counts > 1.1 * self._chance * totals))
         surprises = surprise(counts[chosen], totals[chosen], self._chance)
         chosen = chosen[np.argsort(-surprises, kind="stable")[: np.count_nonzero(surprises > 2)]]
-        chosen = chosen[np.cumsum(totals[chosen]) <= _MAX_MATCHES][:_MAX_CANDIDATES]
-        if not len(chosen):
-            return []
-        matches = self._matches(self._keys[chosen], self._periods.complaints)
-        rows, phrases = map(np.concatenate, zip(*((r.copy(), p.copy()) for r, p in matches), strict=True))
-        return np.split(rows[np.argsort(phrases, kind="stable")], np.cumsum(np.bincount(phrases))[:-1])
+        return np.asarray(chosen[np.cumsum(totals[chosen]) <= _MAX_MATCHES][:_MAX_CANDIDATES])
 
-    def _test(self, rows: Array) -> Trend | None:
+    def _ordinary_phrases(self) -> Array:
+        """A sample of those that the baseline has a few times a day, like the words of an incident."""
+        a_day = self._baseline_counts * self._chance / (1 - self._chance + 1e-9)
+        usual = np.flatnonzero((a_day >= 1) & (a_day <= _MOST_A_DAY))
+        return usual[:: len(usual) // _ORDINARY_PHRASES + 1]
+
+    def _test(self, rows: Array, crowding: Crowding) -> Trend | None:
         """The phrase's trend in the whole stream or in one segment, whichever is the stronger."""
         chance, segments = float(self.chances[rows].mean()), self._periods.segments
-        trends = [Trend(rows, chance, 0.0, self._bar)]
+        # A crowd is no further evidence for the test of its own segment, which counts the same complaints.
+        trends = [Trend(rows, chance, 0.0, self._bar - crowding.allowance(rows[self._now[rows]]))]
         for name, (now, _, chances) in self._by_value.items():
             codes = segments[name].codes[rows]
             values, counts = np.unique(codes[self._now[rows]], return_counts=True)
