@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tonewire.compiled.table import build_table
 from tonewire_worker.desk.digest.chance import Crowding, surprise
 from tonewire_worker.desk.digest.periods import LANGUAGE, Periods
-from tonewire_worker.desk.digest.words import Array, find_phrases, list_phrases, make_table
+from tonewire_worker.desk.digest.words import Array, find_phrases, list_phrases
 
 FALSE_ALARMS = 0.1
 """How many phrases may pass by chance in one digest, on average."""
@@ -135,9 +136,10 @@ class Trends:
         return np.sort(np.concatenate(listed)), repeated
 
     def _matches(self, keys: Array, wanted: Array) -> Iterator[tuple[Array, Array]]:
-        table = make_table(keys)
+        table = build_table(keys, np.arange(len(keys)))
+        last_rows = np.full(len(table.keys), -1, np.int32)
         for words, part, first_row in self._periods.chunks(wanted):
-            yield find_phrases(words, part, first_row, table)
+            yield find_phrases(words, part, first_row, table[:], last_rows)
 
     def _count(self, wanted: Array) -> Array:
         counts = np.zeros(len(self._keys), np.int64)

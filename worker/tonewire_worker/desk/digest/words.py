@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from tonewire.compiled.compiling import entry_point, inline
 from tonewire.compiled.hashing import SEED, extend, finish
+from tonewire.compiled.table import FIRST_VALUE, MISSING, Table, TableParts, confirm, locate, prefetch_row
 
 Array = NDArray[Any]
 
@@ -173,41 +174,29 @@ def list_phrases(words: Words, wanted: Array, part: int, parts: int) -> Array:
 
 
 @entry_point
-def make_table(keys: Array) -> Array:
-    """A hash table for `find_phrases`. A slot has a key, its index, and the last text it was found in."""
-    size = 16
-    while size < 2 * len(keys):
-        size *= 2
-    table = np.zeros((size, 3), np.int64)
-    for index, key in enumerate(keys):
-        slot = (key >> 20) & (size - 1)
-        while table[slot, 0]:
-            slot = (slot + 1) & (size - 1)
-        table[slot, 0], table[slot, 1], table[slot, 2] = key, index, -1
-    return table
+def find_phrases(
+    words: Words, wanted: Array, first_row: int, parts: TableParts, last_rows: Array
+) -> tuple[Array, Array]:
+    """Which of the table's phrases each wanted text has: the text's row and the phrase's number, once each.
 
-
-@entry_point
-def find_phrases(words: Words, wanted: Array, first_row: int, table: Array) -> tuple[Array, Array]:
-    """Which of the table's phrases each wanted text has: the text's row and the phrase's index, once each.
-
-    One table must not be given the same row twice.
+    `last_rows` has a place for each row of the table, starts as -1, and is not given one text twice.
     """
-    rows, phrases = np.empty(4 * len(words.hashes), np.int32), np.empty(4 * len(words.hashes), np.int32)
-    count, last_slot = 0, len(table) - 1
-    for text in range(len(wanted)):
-        if wanted[text]:
-            row = first_row + text
-            for at in range(words.offsets[text], words.offsets[text + 1]):
-                for length in range(4):
-                    key = _key(words.hashes, at, length)
-                    if not key:
-                        break
-                    slot = (key >> 20) & last_slot
-                    while table[slot, 0] and table[slot, 0] != key:
-                        slot = (slot + 1) & last_slot
-                    if table[slot, 0] and table[slot, 2] != row:
-                        table[slot, 2] = row
-                        rows[count], phrases[count] = row, table[slot, 1]
-                        count += 1
+    table, count, room = Table(*parts), 0, 4 * len(words.hashes) + 1
+    rows, phrases = np.empty(room, np.int32), np.empty(room, np.int32)
+    keys, places = np.empty(room, np.int64), np.empty(room, np.uint32)
+    for text in np.flatnonzero(wanted):
+        # Three short loops with no branch take half the time of one that waits for each row.
+        size = 0
+        for at in range(words.offsets[text], words.offsets[text + 1]):
+            for length in range(4):
+                keys[size] = _key(words.hashes, at, length)
+                size += keys[size] != 0
+        for at in range(size):
+            places[at] = locate(table, keys[at])
+            prefetch_row(table, places[at])
+        for at in range(size):
+            place = confirm(table, keys[at], places[at])
+            rows[count], phrases[count] = first_row + text, table.rows[place, FIRST_VALUE]
+            count += (place != MISSING) & (last_rows[place] != first_row + text)
+            last_rows[place] = first_row + text
     return rows[:count], phrases[:count]
