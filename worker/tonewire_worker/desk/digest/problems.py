@@ -83,14 +83,20 @@ class _Problem:
         )
         self.segments = _concentrations(periods, self.recent)
         self.places = {each[:2] for each in self.segments if each.segment != LANGUAGE}
-        self.middle = np.quantile(periods.times[self.recent], [0.25, 0.75])
+        self.middle = np.quantile(periods.times[self.recent], [0.1, 0.9])
+        self._periods = periods
+
+    def lies_in(self, places: set[tuple[str, str]]) -> bool:
+        """Whether there are any, and each of these segments' values has half of its recent reviews."""
+        segments = ((self._periods.segments[name], value) for name, value in places)
+        shares = [np.mean(codes[self.recent] == values.index(value)) for (values, codes), value in segments]
+        return bool(min(shares, default=0) >= 0.5)
 
     def is_like(self, other: "_Problem") -> bool:
-        places, other_places = self.places, other.places
         at_once = self.middle[0] <= other.middle[1] and other.middle[0] <= self.middle[1]
-        together = at_once and places and other_places and (places <= other_places or other_places <= places)
+        together = at_once and (self.lies_in(other.places) or other.lies_in(self.places))
         smaller, larger = sorted((len(self.recent), len(other.recent)))
-        if together and smaller < max(10, larger / 3):
+        if together and smaller <= max(10, larger / 3):
             # A few more complaints in the same place and hours are seldom a second problem.
             return True
         return self.wording.likeness(other.wording) >= (_ALIKE_TOGETHER if together else _ALIKE)
