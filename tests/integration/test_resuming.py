@@ -193,15 +193,16 @@ def test_the_last_label_is_found_behind_redriven_ones_other_inputs_and_junk(hist
     assert history.start() == 60
 
 
-def test_the_search_stops_once_the_labels_are_older_than_the_waiting_reviews(history, monkeypatch):
+@pytest.mark.parametrize("is_made_again", [False, True])
+def test_the_search_stops_at_labels_older_than_the_waiting_reviews(history, monkeypatch, is_made_again):
     half_an_hour = 1 / 48
-    history.reviews(19_500, days_ago=half_an_hour)
+    history.reviews(0 if is_made_again else 19_500, days_ago=half_an_hour)
     history.labels(range(19_500), days_ago=half_an_hour, of_days_ago=half_an_hour)
     history.reviews(510, days_ago=0)
     history.labels(range(19_500, 20_000), days_ago=0, of_days_ago=0)
     read, traces = [], resume.traces
     monkeypatch.setattr(resume, "traces", lambda run, **how: read.append(len(run)) or traces(run, **how))
-    assert history.start() == 20_000
+    assert history.start() == (0 if is_made_again else 20_000)
     assert sum(read) <= 1_000
 
 
