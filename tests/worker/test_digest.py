@@ -213,6 +213,12 @@ def test_a_language_that_arrives_is_no_complaint():
     assert summarise(ordinary(language="en") + german).rising == []
 
 
+@pytest.mark.parametrize(("copies", "worse"), [(1, []), (2, ["rare"])])
+def test_a_value_with_no_history_needs_twenty_complaints_to_be_worsening(week, copies, worse):
+    planted = incident((BLANK + TWICE)[: 12 * copies], route="rare")
+    assert [each.value for each in summarise(week + planted).worsening] == worse
+
+
 def test_praise_is_no_complaint(week):
     assert summarise(week + [each._replace(label="positive") for each in incident(BLANK)]).rising == []
 

@@ -63,6 +63,13 @@ def test_today_names_the_incident_and_its_segment(busy):
     assert "<blockquote" not in busy.page("/")
 
 
+def test_today_shows_words_that_come_again_and_again(busy):
+    busy.read(*[event(f"same-{number}", "Nobody answers the phone", age=50 + number) for number in range(30)])
+    busy.rising.digest = digest_of(busy.path)
+    assert "sent them all. “Nobody answers the phone” 30 reviews" in words(busy.page("/"))
+    assert len(busy.listed(complaint="Nobody answers the phone")) == 30
+
+
 def test_a_link_to_a_complaint_that_has_passed_searches_for_its_words(busy):
     busy.rising.digest = None
     assert len(busy.listed(complaint="ticket is blank")) == 40

@@ -32,6 +32,8 @@ _WORDINGS, _EXAMPLES = 4, 3
 # How alike two problems' words must be for them to be one: anywhere, and in the same segments and hours.
 _ALIKE, _ALIKE_TOGETHER = 0.3, 0.05
 _MIN_WORSENING = 0.05
+# A rare value, such as a rare language, may always have been worse than the rest of the stream.
+_FEWEST_WITH_NO_HISTORY = 20
 _MIN_REPEATS = 10
 
 
@@ -265,7 +267,9 @@ def worsening_segments(periods: Periods) -> list[Worsening]:
     for name, segment in periods.segments.items():
         now, before = _negatives(periods, segment, periods.labelled)
         tested_now, tested_before = _negatives(periods, segment, distinct)
-        tested = np.flatnonzero((tested_now[:, 0] >= MIN_COUNT) & (tested_before[:, 1] > 0)).tolist()
+        history = np.bincount(segment.codes[periods.baseline & distinct], minlength=len(segment.values))
+        fewest = np.where(history >= MIN_HISTORY, MIN_COUNT, _FEWEST_WITH_NO_HISTORY)
+        tested = np.flatnonzero((tested_now[:, 0] >= fewest) & (tested_before[:, 1] > 0)).tolist()
         for code in tested:
             (negative, reviews), value = now[code].tolist(), segment.values[code]
             share, usual = negative / reviews, float(before[code, 0] / before[code, 1])
