@@ -20,7 +20,7 @@ from tonewire_worker.kafka.span import read_span
 _FIRST_STEP, _LARGEST_STEP = 1_000, 200_000
 # How far a producer's clock is taken to be ahead of ours: usually, at most, and if its records are dated in
 # the future. Kafka 4 refuses more than the last, by default. The search reads this much more of the output.
-_USUAL_SKEW_MS, _MOST_SKEW_MS, _PLAIN_SKEW_MS = 60_000, 300_000, 3_600_000
+_USUAL_SKEW_MS, _MOST_SKEW_MS, _FUTURE_SKEW_MS = 60_000, 300_000, 3_600_000
 
 
 class _Source(msgspec.Struct):
@@ -145,7 +145,7 @@ class OutputSearch:
         for run in read_span(self.client, positions, nearby):
             firsts.setdefault(run.sources[0], run.timestamps[0])
         for partition, at in firsts.items():
-            skew = _MOST_SKEW_MS if at <= now else _PLAIN_SKEW_MS
+            skew = _MOST_SKEW_MS if at <= now else _FUTURE_SKEW_MS
             times[partition] = 0 if at > now + skew else at - skew
             if partition in labelled_at:
                 # A clock that is ahead makes the first of these too late, and a redriven record the second.
