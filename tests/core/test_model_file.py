@@ -1,5 +1,6 @@
 import hashlib
 import pickle
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +41,9 @@ def test_the_id_comes_from_the_content():
     assert train(TEXTS, LABELS).id == train(TEXTS, LABELS).id != train(TEXTS, LABELS[::-1]).id
 
 
-def test_the_bundled_model_is_small():
+def test_the_bundled_model_leaves_room_for_the_code_in_a_wheel_of_30_mb():
     assert tonewire.load("default").id.startswith("default-")
-    assert BUNDLED.stat().st_size <= 35_000_000
+    assert len(zlib.compress(BUNDLED.read_bytes())) <= 28_000_000
 
 
 def test_a_model_of_format_1_gives_the_same_scores_in_every_release():
