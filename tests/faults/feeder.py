@@ -11,7 +11,6 @@ from tests.support.kafka import unique
 
 _SUBJECTS = ("The app", "Delivery", "The room", "Support", "The battery", "Our driver")
 _VERDICTS = ("was excellent", "was not good", "crashed twice", "was fine", "is awful", "works really well")
-_TICKS_A_SECOND = 20
 
 
 class Feeder:
@@ -22,6 +21,7 @@ class Feeder:
         self._stop = threading.Event()
         self._error = None
         self.sent = 0
+        self.bursts_a_second = 20
 
     def __enter__(self):
         self.start()
@@ -61,7 +61,7 @@ class Feeder:
             if self._transactional:
                 producer.init_transactions(60)
             due = time.monotonic()
-            while not self._stop.wait(max(0.0, (due := due + 1 / _TICKS_A_SECOND) - time.monotonic())):
+            while not self._stop.wait(max(0, (due := due + 1 / self.bursts_a_second) - time.monotonic())):
                 self._tick(producer)
             assert producer.flush(120) == 0
         except (KafkaException, AssertionError) as error:
@@ -70,7 +70,7 @@ class Feeder:
     def _tick(self, producer):
         if self._transactional:
             producer.begin_transaction()
-        for _ in range(max(1, round(self.rate / _TICKS_A_SECOND))):
+        for _ in range(max(1, round(self.rate / self.bursts_a_second))):
             key, value = self._record()
             producer.produce(self._topic, value, key)
         producer.poll(0)

@@ -91,6 +91,7 @@ def main():
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--reviews", type=int, default=1_000_000)
     parser.add_argument("--minutes", type=float, default=math.inf, help="deals no more faults after so long")
+    parser.add_argument("--bursts", type=int, default=20, help="of reviews, a second. Fewer take less CPU")
     parser.add_argument("--brokers", type=int, default=3)
     parser.add_argument("--client", choices=CLIENTS, action="append", help="default: both, in one group")
     parser.add_argument("--logs", type=Path, default=Path("build/soak"), help="where the replicas' logs go")
@@ -103,6 +104,7 @@ def main():
         ExitStack() as at_the_end,
     ):
         at_the_end.callback(rig.save_logs, options.logs)
+        rig.feeder.bursts_a_second = options.bursts
         for client in clients:
             rig.add_replica(client, steady=True)
         for client in clients:
