@@ -23,7 +23,7 @@ import orjson
 import review_sets
 
 import tonewire
-from tonewire_worker.desk.digest import Review, summarise
+from tonewire_worker.desk.digest import DigestReview, summarise
 
 DAY, END = 86_400_000, 1_780_000_000_000
 ROUTES, ROUTE_WEIGHTS = [f"route {number}" for number in range(12)], [1 / (n + 3) for n in range(12)]
@@ -69,7 +69,7 @@ def review(rng, name, time, labelled, route=None):
     text, verdict, mixed, language = labelled
     route = route or rng.choices(ROUTES, ROUTE_WEIGHTS)[0]
     segments = {"route": route, "version": rng.choice(VERSIONS), "language": language}
-    return Review(name, time, text, verdict, mixed, segments)
+    return DigestReview(name, time, text, verdict, mixed, segments)
 
 
 def quiet_week(rng, pool):

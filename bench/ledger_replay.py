@@ -16,7 +16,7 @@ from tests.support.replica import CLIENTS, Replica
 from tests.support.waiting import wait_until
 from tonewire.files import read_labelled
 from tonewire.labels import SENTIMENTS
-from tonewire_worker.accuracy.format import Header, encode, entries_for
+from tonewire_worker.accuracy.format import LedgerKey, encode, entries_for
 from tonewire_worker.accuracy.partition import warm_up_ledger
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.ledger_topic import plan_ledger, prepare_ledger
@@ -32,7 +32,7 @@ STARS = {"negative": 1, "neutral": 3, "positive": 5}
 
 
 def fill_partition(topics, name, count, per_transaction):
-    key = Header(version=2, kind="review", labels=SENTIMENTS, model="default-00000000").key()
+    key = LedgerKey(version=2, kind="review", labels=SENTIMENTS, model="default-00000000").key()
     source = PlainRecord("reviews", 0, 0, int(time.time() * 1000), None, None)
     producer = topics.producer(transactional_id=name, retry_backoff_ms=1)
     producer.init_transactions(30)

@@ -15,7 +15,7 @@ from bench.model.scores import KeptScores, entry_name
 from bench.model.sets import is_english, is_written, leave_out, read_sets
 from bench.model.vocabulary import CACHE, LANGUAGES, by_language, cached_entries, learn_languages
 from tonewire.model import BUNDLED, Model
-from tonewire.reader.classifier import Header, Language, ReaderClassifier, to_whole_numbers
+from tonewire.reader.classifier import LanguageWeights, ReaderClassifier, ReaderHeader, to_whole_numbers
 from tonewire.reader.descent import Learner, Schedule, prepare, random_network
 from tonewire.reader.network import WIDTH
 
@@ -47,9 +47,9 @@ def features(spellings, teacher):
 def assemble(linear, vocabulary, network, vectors):
     whole, scale = to_whole_numbers(vectors)
     languages = [
-        Language(code=code, **(WITH_LINEAR if code in ("en", "hi") else ALONE)) for code in LANGUAGES
+        LanguageWeights(code=code, **(WITH_LINEAR if code in ("en", "hi") else ALONE)) for code in LANGUAGES
     ]
-    header = Header(
+    header = ReaderHeader(
         name="default", languages=languages, contrast_words=CONTRAST_WORDS, scale=scale, **SURE, **EVIDENCE
     )
     network = network._replace(bias=network.bias + np.float32(SHIFT))

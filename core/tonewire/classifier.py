@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.compiling import stage
 from tonewire.compiled.records import Array
 from tonewire.labels import NEGATIVE, POSITIVE, canonical_label
@@ -83,10 +83,10 @@ class Classifier(Protocol):
     """The settings with which the tokens of its readings are made."""
     rules: Rules
 
-    def read(self, batch: Batch) -> Reading:
+    def read(self, batch: TextBatch) -> Reading:
         """The logits for each text, and each token's share of them."""
 
-    def score_spans(self, batch: Batch, reading: Reading, spans: Array) -> Array:
+    def score_spans(self, batch: TextBatch, reading: Reading, spans: Array) -> Array:
         """The logits for each of these `SPAN` records of the batch, read as a text of its own."""
 
     def stored(self) -> Stored:

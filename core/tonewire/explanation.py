@@ -87,8 +87,8 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
     pipeline, temperature = classifier.pipeline, classifier.rules.temperature
     _, spellings = spell(text, pipeline.model_copy(update={"drop_stop_words": False}))
     tokens, kept = spell(text, pipeline)
-    trace = classifier.trace(batch) if isinstance(classifier, ReaderClassifier) else None
-    reading = trace.reading if trace else classifier.read(batch)
+    details = classifier.read_in_detail(batch) if isinstance(classifier, ReaderClassifier) else None
+    reading = details.reading if details else classifier.read(batch)
     explanation = Explanation(
         "transformer",
         pipeline,
@@ -105,9 +105,9 @@ def explain(model: Model, text: str, aspects: Aspects | None = None) -> Explanat
             f"{classifier.header.algorithm}, {len(classifier.parameters.keys):,} features"
         )
         _add_features(explanation, classifier, text, 1.0)
-    elif trace and isinstance(classifier, ReaderClassifier):
+    elif details and isinstance(classifier, ReaderClassifier):
         explanation.description = f"reader and linear, {len(model.languages)} languages"
-        _, weights, outputs = trace
+        _, weights, outputs = details
         if weights[0, 0]:
             _add_features(explanation, classifier.linear, text, float(weights[0, 0]))
         if weights[0, 1]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tonewire.compiled.records import Array
+from tonewire.environment import needs_extra
 from tonewire.errors import TonewireError
 from tonewire.evaluation.confusion import ConfusionMatrix
 from tonewire.evaluation.trials import folds
-from tonewire.extras import needs_extra
 from tonewire.files import LabelledReviews
 from tonewire.linear.classifier import LinearClassifier
 from tonewire.model import Model

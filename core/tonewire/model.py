@@ -9,7 +9,7 @@ import numpy as np
 from tonewire import model_file
 from tonewire.aspects import Aspects
 from tonewire.classifier import Classifier, Reading
-from tonewire.compiled.batch import Batch, pack
+from tonewire.compiled.batch import TextBatch, pack
 from tonewire.compiled.records import MAX_PHRASES, MENTION, PHRASE, VERDICT
 from tonewire.errors import TonewireError
 from tonewire.evidence.conclude import compile_rules, conclude
@@ -41,7 +41,9 @@ class Model:
         """
         return self.judge(pack(texts), self.classifier.read, aspects)
 
-    def judge(self, batch: Batch, read: Callable[[Batch], Reading], aspects: Aspects | None) -> Verdicts:
+    def judge(
+        self, batch: TextBatch, read: Callable[[TextBatch], Reading], aspects: Aspects | None
+    ) -> Verdicts:
         """`predict`, with `read` in the classifier's place, for a caller that has the reading already."""
         records, scores = np.zeros(batch.size, VERDICT), np.zeros((batch.size, len(self.labels)))
         phrases, mentions = np.empty((batch.size, MAX_PHRASES), PHRASE), None

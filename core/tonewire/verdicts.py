@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from tonewire.classifier import polar_labels
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.json_writer import DECIMALS, make_pieces, quoted, write_json
 from tonewire.compiled.packed import Packed
 from tonewire.compiled.records import MENTION, REASONS, Array
@@ -83,7 +83,7 @@ class Verdicts(Sequence[Verdict]):
     def __init__(
         self,
         names: Names,
-        texts: Batch,
+        texts: TextBatch,
         records: Array,
         scores: Array,
         phrases: Array,

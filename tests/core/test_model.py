@@ -21,7 +21,7 @@ from tests.support.data import DATA, needs_data, read_rows
 from tonewire.errors import TonewireError
 from tonewire.explanation import explain
 from tonewire.limits import MAX_TEXT_BYTES
-from tonewire.text.workspace import Pool
+from tonewire.text.workspace import WorkspacePool
 from tonewire.training import TrainingOptions, train
 
 SEATS = "The seats were not comfortable, but the staff was extremely polite."
@@ -188,7 +188,7 @@ def test_a_verdict_does_not_depend_on_its_batch(model, texts):
 @seeded
 @given(reviews, reviews)
 def test_a_verdict_does_not_depend_on_what_was_read_before(model, before, text):
-    with mock.patch("tonewire.linear.classifier.workspaces", Pool()):
+    with mock.patch("tonewire.linear.classifier.workspaces", WorkspacePool()):
         expected = model.predict([text])[0]
     model.predict([before * 20])
     assert model.predict([text])[0] == expected

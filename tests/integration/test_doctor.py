@@ -7,7 +7,7 @@ from tonewire.errors import TonewireError
 from tonewire.training import TrainingOptions, train
 from tonewire_worker.cli.settings import read_settings
 from tonewire_worker.dev.broker import free_port
-from tonewire_worker.tools.doctor.examine import examine
+from tonewire_worker.tools.doctor import examine
 from tonewire_worker.tools.doctor.report import Report
 
 

@@ -200,8 +200,8 @@ def test_the_search_stops_at_labels_older_than_the_waiting_reviews(history, monk
     history.labels(range(19_500), days_ago=half_an_hour, of_days_ago=half_an_hour)
     history.reviews(510, days_ago=0)
     history.labels(range(19_500, 20_000), days_ago=0, of_days_ago=0)
-    read, traces = [], resume.traces
-    monkeypatch.setattr(resume, "traces", lambda run, **how: read.append(len(run)) or traces(run, **how))
+    read, origins = [], resume.origins
+    monkeypatch.setattr(resume, "origins", lambda run, **how: read.append(len(run)) or origins(run, **how))
     assert history.start() == (0 if is_made_again else 20_000)
     assert sum(read) <= 1_000
 

@@ -9,7 +9,7 @@ from numba.extending import is_jitted
 
 import tonewire_worker
 from tonewire.limits import MAX_TEXT_BYTES
-from tonewire_worker.desk.digest import Review, summarise
+from tonewire_worker.desk.digest import DigestReview, summarise
 from tonewire_worker.desk.digest.words import MAX_CHARACTERS, split
 from tonewire_worker.kafka.partitioning import partitions_of, rounds
 from tonewire_worker.kafka.records import Sends
@@ -40,7 +40,9 @@ def fuzz_digest(rng):
         (END - n * 60_000, f"The ticket is blank, {'xyz'[n % 3]}{chr(97 + n % 26)} {texts[n]}")
         for n in range(60)
     ]
-    assert summarise(Review(str(n), time, text, "negative") for n, (time, text) in enumerate(timed)).rising
+    assert summarise(
+        DigestReview(str(n), time, text, "negative") for n, (time, text) in enumerate(timed)
+    ).rising
 
 
 def never_run():

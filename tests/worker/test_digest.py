@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from tests.support.events import record
 from tonewire_worker.cli.main import main
 from tonewire_worker.config.events import FieldSettings
-from tonewire_worker.desk.digest import Review, display, summarise
+from tonewire_worker.desk.digest import DigestReview, display, summarise
 from tonewire_worker.desk.digest.chance import surprise
 from tonewire_worker.desk.digest.periods import Collector
 from tonewire_worker.desk.digest.sources import EventReader
@@ -64,7 +64,7 @@ def ordinary(seed=0, a_day=400, letters="abcdefghiklmnoprstu", space=" ", **segm
     rng = random.Random(seed)
     words = ["".join(rng.choices(letters, k=6 if space else 2)) for _ in range(2_000)]
     return [
-        Review(
+        DigestReview(
             f"{seed}-{number}",
             END - rng.randrange(8 * DAY),
             space.join(words[int(2_000 ** rng.random()) - 1] for _ in range(rng.randint(3, 25))),
@@ -78,7 +78,9 @@ def ordinary(seed=0, a_day=400, letters="abcdefghiklmnoprstu", space=" ", **segm
 def incident(texts, route="C", author=None, ago=0, **more):
     step = 5 * HOUR // len(texts)
     return [
-        Review(f"{route}{n}", END - ago - n * step, text, "negative", False, {"route": route, **more}, author)
+        DigestReview(
+            f"{route}{n}", END - ago - n * step, text, "negative", False, {"route": route, **more}, author
+        )
         for n, text in enumerate(texts)
     ]
 
@@ -224,12 +226,12 @@ def test_praise_is_no_complaint(week):
 
 
 def test_a_review_dated_far_ahead_does_not_move_the_period(week):
-    assert summarise(week + incident(BLANK) + [Review(0, 9 * END, "late", "negative")]).end == END
+    assert summarise(week + incident(BLANK) + [DigestReview(0, 9 * END, "late", "negative")]).end == END
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["😡"], ["a \ud83d"], ["x" * 100_000], ["the same"]])
 def test_odd_streams(texts):
-    reviews = [Review(n, END - n * HOUR, text, "negative") for n, text in enumerate(texts * 190)]
+    reviews = [DigestReview(n, END - n * HOUR, text, "negative") for n, text in enumerate(texts * 190)]
     assert summarise(reviews).rising == []
 
 

@@ -6,7 +6,7 @@ from tonewire.learning import Lesson
 from tonewire_worker.cli.main import main
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.kafka.records import PlainRecord, Records
-from tonewire_worker.tools.learn import Example, Examples, describe, gather
+from tonewire_worker.tools.learn import Example, FoundExamples, describe, gather
 
 
 def records(*events):
@@ -80,7 +80,7 @@ def test_only_the_newest_are_kept():
 
 def test_the_report_counts_only_checked_reviews_and_gives_each_test_its_own_p():
     sources = ["audit"] * 100 + ["correction"] * 8
-    examples = Examples([Example("", "positive", source) for source in sources])
+    examples = FoundExamples([Example("", "positive", source) for source in sources])
     before = ["negative"] * 14 + ["positive"] * 76 + [None] * 10 + ["negative"] * 8
     after = ["positive"] * 14 + ["negative"] * 16 + ["positive"] * 60 + [None] * 10 + ["positive"] * 8
     lesson = Lesson(["positive"] * 108, before, after, Counter(de=10), False, 40, 3, (0.3, 0.2), 6.5e-7, None)

@@ -11,7 +11,7 @@ from tonewire.errors import TonewireError
 from tonewire.limits import MAX_TEXT_BYTES
 
 
-class Batch(NamedTuple):
+class TextBatch(NamedTuple):
     """Texts as UTF-8, end to end."""
 
     data: bytes
@@ -28,23 +28,23 @@ class Batch(NamedTuple):
     def texts(self) -> list[str]:
         return [self.data[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
 
-    def cut(self, spans: Array) -> "Batch":
+    def cut(self, spans: Array) -> "TextBatch":
         """A batch with each of these `SPAN` records as a text of its own."""
         starts = self.offsets[spans["text"]]
         places = zip((starts + spans["start"]).tolist(), (starts + spans["end"]).tolist(), strict=True)
         return _join([self.data[start:end] for start, end in places])
 
-    def split(self, size: int) -> Iterator[tuple[slice, "Batch"]]:
+    def split(self, size: int) -> Iterator[tuple[slice, "TextBatch"]]:
         """Parts of about `size` bytes, each with the rows that it holds."""
         first = 0
         while first < self.size:
             fits = self.offsets[-1] - self.offsets[first] <= size
             end = self.size if fits else int(self.offsets.searchsorted(self.offsets[first] + size))
-            yield slice(first, end), Batch(self.data, self.offsets[first : end + 1], self.longest)
+            yield slice(first, end), TextBatch(self.data, self.offsets[first : end + 1], self.longest)
             first = end
 
 
-def pack(texts: Iterable[Any]) -> Batch:
+def pack(texts: Iterable[Any]) -> TextBatch:
     """A missing value, such as None or NaN in a data frame's column, is an empty text."""
     if isinstance(texts, str):
         raise TypeError("give a list of texts, such as [text], and not one string")
@@ -68,7 +68,7 @@ def _encode(text: object, number: int) -> bytes:
     raise TypeError(f"text {number} is of the type {type(text).__name__}, and not a string")
 
 
-def _join(encoded: Sequence[bytes]) -> Batch:
+def _join(encoded: Sequence[bytes]) -> TextBatch:
     sizes = list(map(len, encoded))
     longest = max(sizes) if sizes else 0
     if longest > MAX_TEXT_BYTES:
@@ -76,4 +76,4 @@ def _join(encoded: Sequence[bytes]) -> Batch:
             f"text {sizes.index(longest) + 1} has {longest:,} bytes, and the limit is {MAX_TEXT_BYTES:,}"
         )
     offsets = np.fromiter(accumulate(sizes, initial=0), np.int64, len(sizes) + 1)
-    return Batch(b"".join(encoded), offsets, longest)
+    return TextBatch(b"".join(encoded), offsets, longest)

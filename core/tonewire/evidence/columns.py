@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.compiling import entry_point
 from tonewire.compiled.packed import Packed, put_byte
 from tonewire.compiled.records import Array
@@ -10,7 +10,7 @@ from tonewire.compiled.records import Array
 _SEPARATOR = np.frombuffer(b" | ", np.uint8)
 
 
-def joined_phrases(texts: Batch, phrases: Array, counts: Array, is_positive: Array) -> list[str | None]:
+def joined_phrases(texts: TextBatch, phrases: Array, counts: Array, is_positive: Array) -> list[str | None]:
     """For each text, its first `counts` phrases that are positive, or else negative. None if it has none."""
     packed = Packed(*_join(texts.data, texts.offsets, phrases, counts, is_positive))
     return [cell or None for cell in map(bytes.decode, packed.parts())]

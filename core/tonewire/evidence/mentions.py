@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tonewire.classifier import Classifier, Reading, choose_axis, to_probabilities
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.compiling import entry_point, stage
 from tonewire.compiled.hashing import hash_of, join
 from tonewire.compiled.records import FULL_STOP, PAUSE, SPAN, Array, Record, record_of
@@ -44,7 +44,7 @@ def judge_aspects(
     classifier: Classifier,
     rules: Array,
     terms: Terms,
-    batch: Batch,
+    batch: TextBatch,
     reading: Reading,
     verdicts: Array,
     mentions: Array,

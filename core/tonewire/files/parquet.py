@@ -6,8 +6,8 @@ from decimal import Decimal
 from itertools import repeat
 from typing import IO, Any
 
+from tonewire.environment import needs_extra
 from tonewire.errors import TonewireError
-from tonewire.extras import needs_extra
 from tonewire.files.columns import Columns
 from tonewire.files.fields import Row, as_text
 from tonewire.files.json_wrappers import Unwrapper

@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from tonewire.classifier import Reading, Rules, Stored, polar_labels
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.records import Array, record_of
 from tonewire.compiled.table import build_table, contents
 from tonewire.limits import MAX_LABELS
 from tonewire.linear import kernel
-from tonewire.linear.parameters import Header, Parameters
+from tonewire.linear.parameters import LinearHeader, Parameters
 from tonewire.text.tokens import Tokens, configure
 from tonewire.text.workspace import workspaces
 
@@ -53,7 +53,7 @@ class LinearClassifier:
     @classmethod
     def from_stored(cls, stored: Stored, model_id: str | None = None) -> "LinearClassifier":
         """Raises `ValueError` or `TypeError` if the parts do not fit together."""
-        return cls(Parameters(Header.model_validate(stored.header), **stored.arrays), model_id)
+        return cls(Parameters(LinearHeader.model_validate(stored.header), **stored.arrays), model_id)
 
     @cached_property
     def parameters(self) -> Parameters:
@@ -65,7 +65,7 @@ class LinearClassifier:
     def stored(self) -> Stored:
         return _stored(self.parameters)
 
-    def read(self, batch: Batch) -> Reading:
+    def read(self, batch: TextBatch) -> Reading:
         reading = Reading.blank(Tokens.room_for(batch), len(self.labels))
         workspace = workspaces.borrow(batch.longest)
         model = self._config, self._numbers, self._features[:], self._words[:]
@@ -74,7 +74,7 @@ class LinearClassifier:
         workspaces.give_back(workspace, batch.longest)
         return reading
 
-    def score_spans(self, batch: Batch, reading: Reading, spans: Array) -> Array:
+    def score_spans(self, batch: TextBatch, reading: Reading, spans: Array) -> Array:
         logits = np.zeros((len(spans), len(self.labels)))
         workspace = workspaces.borrow(batch.longest)
         model = self._config, self._numbers, self._features[:]

@@ -28,7 +28,7 @@ FEATURE = record_of(
 _CHUNK_CHARACTERS = 500_000
 
 
-class Extract(NamedTuple):
+class ExtractedFeatures(NamedTuple):
     """The tokens and features of several texts, end to end."""
 
     tokens: Array
@@ -37,7 +37,7 @@ class Extract(NamedTuple):
     """Where each text's features start, and where the last one's end."""
 
 
-def extract(texts: Sequence[str], settings: PipelineSettings) -> Iterator[Extract]:
+def extract(texts: Sequence[str], settings: PipelineSettings) -> Iterator[ExtractedFeatures]:
     """A chunk of texts at a time."""
     config = configure(settings)
     start = size = 0
@@ -51,7 +51,7 @@ def extract(texts: Sequence[str], settings: PipelineSettings) -> Iterator[Extrac
             workspace = workspaces.borrow(longest)
             count = _extract(data, offsets, workspace, config, tokens, features, starts)
             workspaces.give_back(workspace, longest)
-            yield Extract(tokens[:count], features[: starts[-1]], starts)
+            yield ExtractedFeatures(tokens[:count], features[: starts[-1]], starts)
             start, size = end, 0
 
 

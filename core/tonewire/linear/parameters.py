@@ -13,7 +13,7 @@ from tonewire.text.settings import ModelName, PipelineSettings
 Weight = Annotated[float, Field(ge=-MAX_WEIGHT, le=MAX_WEIGHT)]
 
 
-class Header(BaseModel):
+class LinearHeader(BaseModel):
     """A linear model's settings, and its few numbers that belong to no feature."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -39,7 +39,7 @@ class Header(BaseModel):
 class Parameters:
     """A linear model's header, vocabulary and weights."""
 
-    header: Header
+    header: LinearHeader
     keys: Array
     """The vocabulary: the features' hashes, ascending."""
     scales: Array

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from tonewire.classifier import Reading, Rules, Stored, polar_labels
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.hashing import hash_of
 from tonewire.compiled.records import Array
 from tonewire.limits import MAX_LANGUAGES
@@ -23,7 +23,7 @@ _GREATEST_WEIGHT = 100
 Weight = Annotated[float, Field(ge=0, le=10)]
 
 
-class Language(BaseModel):
+class LanguageWeights(BaseModel):
     """The weights of the linear model's and the network's calibrated logits in one language.
 
     The linear model is weakest on short texts, so a text's weights lie between these two pairs. Its weights
@@ -37,13 +37,13 @@ class Language(BaseModel):
     on_long: tuple[Weight, Weight]
 
 
-class Header(BaseModel):
+class ReaderHeader(BaseModel):
     """A reader's settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: ModelName
-    languages: tuple[Language, ...] = Field(min_length=1, max_length=MAX_LANGUAGES)
+    languages: tuple[LanguageWeights, ...] = Field(min_length=1, max_length=MAX_LANGUAGES)
     contrast_words: tuple[str, ...] = Field(max_length=100)
     """Besides the English ones. A clause ends before each."""
     scale: float = Field(gt=0, le=1)
@@ -57,7 +57,7 @@ class Header(BaseModel):
     """Brings the network's opinions to the same scale."""
     balance: float
 
-    def with_linear_in(self, is_learned: Sequence[bool] | Array) -> "Header":
+    def with_linear_in(self, is_learned: Sequence[bool] | Array) -> "ReaderHeader":
         """For a new linear model, which has learned these of the languages."""
         both = max(self.languages, key=lambda language: language.on_long[0])
         alone = min(self.languages, key=lambda language: language.on_long[0])
@@ -68,7 +68,7 @@ class Header(BaseModel):
         return self.model_copy(update={"languages": tuple(languages)})
 
 
-class Trace(NamedTuple):
+class DetailedReading(NamedTuple):
     """A reading, and how it came about."""
 
     reading: Reading
@@ -99,7 +99,7 @@ class ReaderClassifier:
 
     def __init__(
         self,
-        header: Header,
+        header: ReaderHeader,
         linear: LinearClassifier,
         vocabulary: Vocabulary,
         vectors: Array,
@@ -144,7 +144,7 @@ class ReaderClassifier:
     @classmethod
     def from_stored(cls, stored: Stored, model_id: str | None = None) -> "ReaderClassifier":
         """Raises `ValueError`, `TypeError` or `KeyError` if the parts do not fit together."""
-        arrays, header = stored.arrays, Header.model_validate(stored.header["reader"])
+        arrays, header = stored.arrays, ReaderHeader.model_validate(stored.header["reader"])
         vocabulary = Vocabulary(arrays["keys"], arrays["language_odds"])
         network = Network(*(arrays[name] for name in Network._fields))
         return cls(header, cls.linear_half(stored), vocabulary, arrays["vectors"], network, model_id)
@@ -168,7 +168,7 @@ class ReaderClassifier:
     def reweighted(self, factors: Array) -> "ReaderClassifier":
         """With the linear model's weights and the network's multiplied by these, in every language."""
         languages = [
-            Language(
+            LanguageWeights(
                 code=each.code,
                 on_short=tuple((factors * each.on_short).clip(max=10)),
                 on_long=tuple((factors * each.on_long).clip(max=10)),
@@ -178,10 +178,10 @@ class ReaderClassifier:
         header = self.header.model_copy(update={"languages": tuple(languages)})
         return ReaderClassifier(header, self.linear, self.vocabulary, self.vectors, self.network)
 
-    def read(self, batch: Batch) -> Reading:
-        return self.trace(batch).reading
+    def read(self, batch: TextBatch) -> Reading:
+        return self.read_in_detail(batch).reading
 
-    def trace(self, batch: Batch, always_ask: bool = False) -> Trace:
+    def read_in_detail(self, batch: TextBatch, always_ask: bool = False) -> DetailedReading:
         """With `always_ask`, the network also reads the texts of which the linear model is sure."""
         logits, tokens, reasons, _, unknown_counts = self.linear.read(batch)
         languages = self.vocabulary.identify(batch, tokens)
@@ -198,9 +198,9 @@ class ReaderClassifier:
         blend(
             *network, asked, weights, *self._polar, *opinions, tokens.records, logits, reasons, unknown_counts
         )
-        return Trace(Reading(logits, tokens, reasons, languages, unknown_counts), weights, outputs)
+        return DetailedReading(Reading(logits, tokens, reasons, languages, unknown_counts), weights, outputs)
 
-    def score_spans(self, batch: Batch, reading: Reading, spans: Array) -> Array:
+    def score_spans(self, batch: TextBatch, reading: Reading, spans: Array) -> Array:
         logits = self.linear.score_spans(batch, reading, spans)
         never = math.inf
         weights = choose_weights(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.compiling import entry_point, inline, stage
 from tonewire.compiled.hashing import SEED, extend, finish, hash_of, join
 from tonewire.compiled.processor import prefetch
@@ -74,12 +74,12 @@ class Vocabulary:
         self.keys, self.language_odds = keys, language_odds
         self._table = build_table(keys, np.arange(len(keys)))[:]
 
-    def encode(self, batch: Batch, tokens: Tokens, spans: Array) -> tuple[Encoded, Array]:
+    def encode(self, batch: TextBatch, tokens: Tokens, spans: Array) -> tuple[Encoded, Array]:
         """Also counts the words of each span that are only stray letters to it."""
         encoded = _encode(tokens.letters, batch.offsets, tokens.records, spans, self._table)
         return Encoded(*encoded[:5]), encoded[5]
 
-    def identify(self, batch: Batch, tokens: Tokens) -> Array:
+    def identify(self, batch: TextBatch, tokens: Tokens) -> Array:
         """Each text's language, as a column of `language_odds`, or `NO_WORDS` or `UNKNOWN_LANGUAGE`."""
         return _identify(tokens.letters, batch.offsets, *tokens[:2], self._table, self.language_odds)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonewire.compiled.batch import Batch, pack
+from tonewire.compiled.batch import TextBatch, pack
 from tonewire.compiled.compiling import entry_point, stage
 from tonewire.compiled.records import PAUSE, SPAN, TOKEN, Array, Record, record_of
 from tonewire.text.clauses import (
@@ -41,7 +41,7 @@ class Tokens(NamedTuple):
     """The code points of their cleaned spellings. Each text has as many places as it has bytes."""
 
     @classmethod
-    def room_for(cls, batch: Batch) -> "Tokens":
+    def room_for(cls, batch: TextBatch) -> "Tokens":
         """There is at most one token for each byte."""
         size = int(batch.offsets[-1] - batch.offsets[0])
         return cls(np.empty(size, TOKEN), np.zeros(len(batch.offsets), np.int64), np.empty(size, np.int32))
@@ -87,7 +87,7 @@ def copy_letters(work: Record, offsets: Array, row: int, letters: Array) -> None
         letters[np.uint64(first + at)] = work["spelling"][at]
 
 
-def tokens_in(batch: Batch, settings: PipelineSettings) -> Tokens:
+def tokens_in(batch: TextBatch, settings: PipelineSettings) -> Tokens:
     """The tokens of every text, for a classifier that has no tokeniser pass of its own."""
     tokens = Tokens.room_for(batch)
     workspace = workspaces.borrow(batch.longest)

@@ -100,7 +100,7 @@ def _make() -> Array:
     return np.frombuffer(memory, WORKSPACE)
 
 
-class Pool:
+class WorkspacePool:
     """Lends workspaces, each an array of one record, so that there are only as many as calls at one time.
 
     Those that long texts have grown are kept apart, and dropped once such texts have stopped coming.
@@ -125,4 +125,4 @@ class Pool:
         (self._grown if longest > _LONG_BYTES else self._small).append(workspace)
 
 
-workspaces = Pool()
+workspaces = WorkspacePool()

@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tonewire.environment import needs_extra
 from tonewire.errors import TonewireError
-from tonewire.extras import needs_extra
 from tonewire.text.settings import ModelName
 from tonewire.training.options import ALGORITHMS, DEFAULT_ALGORITHM, Algorithm, TrainingOptions, refuse_unused
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from tonewire.compiled.records import Array
+from tonewire.environment import needs_extra
 from tonewire.errors import TonewireError
-from tonewire.extras import needs_extra
 from tonewire.labels import NEGATIVE, NEUTRAL, POSITIVE, canonical_label
 from tonewire.linear.extraction import extract
 from tonewire.text.settings import ONE_FEATURE_A_TOKEN, PipelineSettings

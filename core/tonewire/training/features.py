@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tonewire.compiled.records import Array
-from tonewire.linear.extraction import Extract, extract
+from tonewire.linear.extraction import ExtractedFeatures, extract
 from tonewire.linear.parameters import positions
 from tonewire.text.settings import PipelineSettings
 from tonewire.training.data import OnStep
@@ -77,7 +77,7 @@ class Linear:
         return logits
 
 
-def _chunks(texts: Sequence[str], settings: PipelineSettings, on_step: OnStep) -> Iterator[Extract]:
+def _chunks(texts: Sequence[str], settings: PipelineSettings, on_step: OnStep) -> Iterator[ExtractedFeatures]:
     done = 0
     for chunk in extract(texts, settings):
         yield chunk

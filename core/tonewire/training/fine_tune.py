@@ -20,7 +20,7 @@ from tonewire.training import Progress
 from tonewire.training.data import TrainingSet, fit_temperature
 from tonewire.training.options import TrainingOptions
 from tonewire.transformer import pytorch
-from tonewire.transformer.source import OWN_KEY, Source, find, usual_labels
+from tonewire.transformer.source import OWN_KEY, ModelFolder, find, usual_labels
 
 CHECKPOINT = "checkpoint"
 CHECKPOINT_SECONDS = 300.0
@@ -30,7 +30,7 @@ _BATCH, _SORTED_BATCHES = 16, 50
 _MOST_HELD_OUT, _LEAST_HELD_OUT = 1000, 20
 
 
-def prepare(base: str, folder: Path) -> Source:
+def prepare(base: str, folder: Path) -> ModelFolder:
     """Fetches the base, and makes the folder."""
     source = find(base)
     if source.onnx:
@@ -40,7 +40,7 @@ def prepare(base: str, folder: Path) -> Source:
 
 
 def fine_tune(
-    data: TrainingSet, options: TrainingOptions, source: Source, folder: Path, progress: Progress
+    data: TrainingSet, options: TrainingOptions, source: ModelFolder, folder: Path, progress: Progress
 ) -> None:
     """Goes on from the checkpoint in `folder`, if the same base, reviews and options left one there."""
     progress("Loading", 0.0)
@@ -91,7 +91,7 @@ def _make_folder(folder: Path) -> None:
         ) from error
 
 
-def _fit_head(network: Any, source: Source, labels: tuple[str, ...]) -> torch.nn.Linear:
+def _fit_head(network: Any, source: ModelFolder, labels: tuple[str, ...]) -> torch.nn.Linear:
     """Gives the last layer one output for each label. It keeps what the base knows of those that it has."""
     layers = [module for module in network.modules() if isinstance(module, torch.nn.Linear)]
     head = next(layer for layer in reversed(layers) if layer.out_features == network.config.num_labels)

@@ -18,7 +18,7 @@ _UNKNOWN_WHEN_FOREIGN = 0.7
 _SHORT_REVIEW = 5
 
 
-class Language(NamedTuple):
+class LanguageOdds(NamedTuple):
     """Words' hashes, the log odds that each is of the language, and the same odds for any other word."""
 
     words: Array
@@ -26,10 +26,10 @@ class Language(NamedTuple):
     unknown_word: float
 
 
-NO_CHECK = Language(np.zeros(0, np.int64), np.zeros(0, np.float32), 0.0)
+NO_CHECK = LanguageOdds(np.zeros(0, np.int64), np.zeros(0, np.float32), 0.0)
 
 
-def learn_language(texts: Sequence[str], settings: PipelineSettings) -> Language:
+def learn_language(texts: Sequence[str], settings: PipelineSettings) -> LanguageOdds:
     """A word speaks for the language if these texts use it more often than chance would."""
     hashes, sizes, shares = [], [], []
     for tokens, _, starts in extract(texts, settings.model_copy(update=ONE_FEATURE_A_TOKEN)):
@@ -51,14 +51,14 @@ def learn_language(texts: Sequence[str], settings: PipelineSettings) -> Language
         stray_rates[at] = _STRAY_RATES[size - 1]
     odds = np.log(rates / rates.sum() / stray_rates).clip(max=_MOST_FOR)
     listed = odds > unknown_word
-    return Language(words[listed], odds[listed].astype(np.float32), unknown_word)
+    return LanguageOdds(words[listed], odds[listed].astype(np.float32), unknown_word)
 
 
-def widen(old: Language, new: Language) -> Language:
+def widen(old: LanguageOdds, new: LanguageOdds) -> LanguageOdds:
     """The old language, and whatever the new texts add to it."""
     words = np.union1d(old.words, new.words)
     odds = np.full(len(words), old.unknown_word, np.float32)
     for part in (old, new):
         at = np.searchsorted(words, part.words)
         odds[at] = np.maximum(odds[at], part.odds)
-    return Language(words, odds, old.unknown_word)
+    return LanguageOdds(words, odds, old.unknown_word)

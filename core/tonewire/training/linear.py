@@ -6,11 +6,11 @@ import numpy as np
 
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
-from tonewire.linear.parameters import Header, Parameters, positions
+from tonewire.linear.parameters import LinearHeader, Parameters, positions
 from tonewire.training import Progress, baselines, logistic
 from tonewire.training.data import OnStep, TrainingSet, fit_temperature
 from tonewire.training.features import Examples, Linear, vectorise, vocabulary
-from tonewire.training.language import NO_CHECK, Language, learn_language, widen
+from tonewire.training.language import NO_CHECK, LanguageOdds, learn_language, widen
 from tonewire.training.options import ALGORITHMS, TrainingOptions, refuse_changes, with_defaults
 
 # The solver needs about 200 bytes for each.
@@ -37,7 +37,7 @@ def train_linear(
     reviews = data.targets.sum(axis=0, dtype=np.float64) + (
         _earlier_reviews(base, data.labels) if base else 0
     )
-    header = Header(
+    header = LinearHeader(
         name=str(options.name),
         algorithm=str(options.algorithm),
         labels=data.labels,
@@ -62,12 +62,14 @@ def _continuing(options: TrainingOptions, base: Parameters) -> TrainingOptions:
     return options.over(TrainingOptions(**fixed, name=header.name, check_language=len(base.words) > 0))
 
 
-def _language(data: TrainingSet, options: TrainingOptions, base: Parameters | None, keep: bool) -> Language:
+def _language(
+    data: TrainingSet, options: TrainingOptions, base: Parameters | None, keep: bool
+) -> LanguageOdds:
     if not options.check_language:
         return NO_CHECK
     if base is None or not len(base.words):
         return learn_language(data.texts, options.pipeline())
-    earlier = Language(base.words, base.word_odds, base.header.unknown_word)
+    earlier = LanguageOdds(base.words, base.word_odds, base.header.unknown_word)
     return earlier if keep else widen(earlier, learn_language(data.texts, options.pipeline()))
 
 

@@ -169,7 +169,7 @@ def _calibrate(reader: ReaderClassifier, held_out: TrainingSet) -> Array:
     """
     sample = slice(None, None, len(held_out.texts) // _MOST_HELD_OUT + 1)
     batch = pack(held_out.texts[sample])
-    reading, weights, _ = reader.trace(batch, always_ask=True)
+    reading, weights, _ = reader.read_in_detail(batch, always_ask=True)
     linear = weights[:, :1] * reader.linear.read(batch).logits
     halves = np.stack([linear, reading.logits - linear], axis=2) / reader.rules.temperature
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tonewire.cache import cache_folder
 from tonewire.compiled.batch import pack
 from tonewire.compiled.records import FULL_STOP, Array
+from tonewire.environment import cache_folder
 from tonewire.errors import TonewireError
 from tonewire.labels import match_label
 from tonewire.model import Model

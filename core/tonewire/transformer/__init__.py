@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from tonewire.extras import needs_extra
+from tonewire.environment import needs_extra
 
 if TYPE_CHECKING:
     from tonewire.transformer.classifier import TransformerClassifier

@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tonewire.classifier import Reading, Rules, Stored, choose_axis, polar_labels
-from tonewire.compiled.batch import Batch
+from tonewire.compiled.batch import TextBatch
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
 from tonewire.labels import NEUTRAL, canonical_label
@@ -66,7 +66,7 @@ class TransformerClassifier:
             np.add.at(sums, owners, logs * (lengths / np.bincount(owners, lengths)[owners])[:, None])
         return sums[order]
 
-    def read(self, batch: Batch) -> Reading:
+    def read(self, batch: TextBatch) -> Reading:
         tokens = tokens_in(batch, self.pipeline)
         reading = Reading.blank(tokens, len(self.labels))
         spans, peaks = spans_of(tokens, tokens.records["clause"])
@@ -84,14 +84,14 @@ class TransformerClassifier:
         tokens.records["opinion"][spans["last"]] = tokens.records["share"][peaks] = opinions
         return reading
 
-    def score_spans(self, batch: Batch, reading: Reading, spans: Array) -> Array:
+    def score_spans(self, batch: TextBatch, reading: Reading, spans: Array) -> Array:
         return self.logits(_clauses(batch, spans))
 
     def stored(self) -> Stored:
         raise TonewireError(f"{self.id} is a transformer, which is kept in a folder and not in a model file")
 
 
-def _clauses(batch: Batch, spans: Array) -> list[str]:
+def _clauses(batch: TextBatch, spans: Array) -> list[str]:
     return [text[:_LONGEST_CLAUSE] for text in batch.cut(spans).texts()]
 
 

@@ -20,7 +20,7 @@ from tokenizers import Tokenizer
 
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
-from tonewire.transformer.source import Source, reading
+from tonewire.transformer.source import ModelFolder, reading
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def _threads() -> int:
     return max(int(asked), 1) if asked.isdecimal() else min(cores, _MAX_THREADS)
 
 
-def prepare_for_cpu(source: Source) -> OnnxEngine | None:
+def prepare_for_cpu(source: ModelFolder) -> OnnxEngine | None:
     """Converts the model unless that is done already. Returns None if ONNX cannot express it."""
     folder = Path(constants.HF_ASSETS_CACHE, "tonewire", f"{source.revision}-{_CACHE_VERSION}")
     if not folder.is_dir():
@@ -95,7 +95,7 @@ def prepare_for_cpu(source: Source) -> OnnxEngine | None:
         return OnnxEngine(folder / "model.onnx", Tokenizer.from_file(str(folder / "tokenizer.json")))
 
 
-def _convert(source: Source, scratch: Path) -> Path:
+def _convert(source: ModelFolder, scratch: Path) -> Path:
     """Returns a folder with the fastest form that agrees with the model. It is empty if none does."""
     import onnx
 
@@ -130,7 +130,7 @@ def _convert(source: Source, scratch: Path) -> Path:
     return folder
 
 
-def _export(source: Source, tokenizer: Tokenizer, windows: list[list[int]], path: Path) -> Path | None:
+def _export(source: ModelFolder, tokenizer: Tokenizer, windows: list[list[int]], path: Path) -> Path | None:
     """Tracing can fix a shape that should vary, so the export must match PyTorch on texts of every length."""
     from tonewire.transformer.pytorch import TorchEngine, export, load_network
 

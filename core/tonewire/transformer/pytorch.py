@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from tonewire.compiled.records import Array
 from tonewire.errors import TonewireError
-from tonewire.transformer.source import Source, reading
+from tonewire.transformer.source import ModelFolder, reading
 
 # Attention's memory grows with the square of this, so a model that could take more is not given more.
 _LONGEST_WINDOW = 1024
@@ -24,7 +24,7 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
-def load_network(source: Source, needs_head: bool = True) -> Any:
+def load_network(source: ModelFolder, needs_head: bool = True) -> Any:
     """The network on the CPU, in float32. Without `needs_head`, an encoder gets a new, untrained head."""
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -44,7 +44,7 @@ def load_network(source: Source, needs_head: bool = True) -> Any:
     return network.eval()
 
 
-def load_pretrained_tokenizer(source: Source) -> Any:
+def load_pretrained_tokenizer(source: ModelFolder) -> Any:
     with reading(source.given):
         tokenizer = transformers.AutoTokenizer.from_pretrained(source.folder, **_SAFELY)
     # Without its files, `transformers` makes a tokeniser that knows no word.
@@ -53,7 +53,7 @@ def load_pretrained_tokenizer(source: Source) -> Any:
     return tokenizer
 
 
-def load_tokenizer(source: Source) -> Tokenizer:
+def load_tokenizer(source: ModelFolder) -> Tokenizer:
     """Set to cut a text into windows that the network can take."""
     loaded = load_pretrained_tokenizer(source)
     positions = source.config.get("max_position_embeddings") or _LONGEST_WINDOW + 2

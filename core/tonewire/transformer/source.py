@@ -28,7 +28,7 @@ _DEGREE = re.compile(r"(?:very|somewhat|slightly|strongly|weakly)[ _-]?")
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelFolder:
     """A transformer whose files are on this machine."""
 
     given: str
@@ -102,7 +102,7 @@ def usual_labels(names: list[str]) -> list[str | None]:
     ]
 
 
-def find(given: str) -> Source:
+def find(given: str) -> ModelFolder:
     """Fetches `hf:NAME` unless this machine has it already. Anything else is a folder."""
     repository, _, revision = given.removeprefix("hf:").partition("@")
     is_remote = given.startswith("hf:") and not Path(repository or given).is_dir()
@@ -121,7 +121,7 @@ def find(given: str) -> Source:
         config = dict(json.loads((folder / "config.json").read_bytes()))
         name = repository.rpartition("/")[2] if is_remote else config.get(OWN_KEY) or folder.resolve().name
         revision = folder.name if is_remote else _hash_files(folder, weights)
-        source = Source(
+        source = ModelFolder(
             given, folder, name, revision, config, weights[0] if ".onnx" in weights[0].name else None
         )
         source.own_classes()

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from tonewire_worker.accuracy.format import BEYOND_SCALE, ENTRY, Header, entries_for
+from tonewire_worker.accuracy.format import BEYOND_SCALE, ENTRY, LedgerKey, entries_for
 from tonewire_worker.accuracy.partition import LedgerPartition
 from tonewire_worker.accuracy.sampling import halvings_survived
 from tonewire_worker.config.accuracy import LedgerSettings
@@ -60,7 +60,7 @@ def as_records(entries, labels=LABELS):
         for column, name in (("label", "label"), ("shadow", "shadow_label"), ("actual", "actual")):
             packed[column] = [places[getattr(e, name)] for e in group]
         packed["text"] = [e.text for e in group]
-        key = Header(version=2, kind=kind, labels=labels, model=model, shadow=shadow).key()
+        key = LedgerKey(version=2, kind=kind, labels=labels, model=model, shadow=shadow).key()
         records.append(
             PlainRecord("ledger", 0, len(records), int((START + at) * 1000), key, packed.tobytes())
         )

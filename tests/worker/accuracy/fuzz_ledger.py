@@ -5,7 +5,7 @@ import numpy as np
 
 from tests.worker.accuracy.entries import LABELS, START, settings
 from tonewire.limits import MAX_LABELS
-from tonewire_worker.accuracy.format import ENTRY, Header, encode, entries_for
+from tonewire_worker.accuracy.format import ENTRY, LedgerKey, encode, entries_for
 from tonewire_worker.accuracy.partition import LedgerPartition
 from tonewire_worker.kafka.records import PlainRecord
 
@@ -21,7 +21,7 @@ def random_records(random, ids, now):
     kind = random.choice(["review", "review", "feedback", "audit", "correction"]).item()
     labels = LABELS if random.random() < 0.9 else tuple(map(str, range(MAX_LABELS)))
     model = "m" if kind == "review" or random.random() < 0.5 else None
-    key = Header(version=2, kind=kind, labels=labels, model=model, shadow=model).key()
+    key = LedgerKey(version=2, kind=kind, labels=labels, model=model, shadow=model).key()
     return [PlainRecord("", 0, 0, now * 1000, key, value) for _, value, _, _ in encode(key, entries)]
 
 

@@ -12,8 +12,7 @@ from tonewire_worker.events.review import ReviewReader
 from tonewire_worker.kafka.records import PlainRecord, Records
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.streams.feedback import FeedbackHandler
-from tonewire_worker.streams.reviews import Labeller, ReviewHandler
-from tonewire_worker.streams.shadow import Shadow
+from tonewire_worker.streams.reviews import Labeller, ReviewHandler, Shadow
 from tonewire_worker.tools.accuracy import as_dict, snapshot_of
 
 NOW = 1_800_000_000

@@ -12,7 +12,7 @@ from tonewire_worker.delivery.relay import Relay
 from tonewire_worker.delivery.subscription import Subscription
 from tonewire_worker.errors import NoTransactions, Outage
 from tonewire_worker.kafka.admin import Commit, Topic
-from tonewire_worker.kafka.port import Move, Polled
+from tonewire_worker.kafka.port import Polled, Reassignment
 from tonewire_worker.kafka.records import Partition, PlainRecord
 from tonewire_worker.observe.metrics import Metrics
 
@@ -44,7 +44,7 @@ class Broker:
 
     def rebalance(self, owned):
         lost, gained = self._cursors.keys() - set(owned), set(owned) - self._cursors.keys()
-        self._moves += [Move(False, frozenset(lost)), Move(True, frozenset(gained))]
+        self._moves += [Reassignment(False, frozenset(lost)), Reassignment(True, frozenset(gained))]
         self._cursors = {p: self._cursors.get(p, self.offsets_of_group.get(p, 0)) for p in owned}
 
     def poll(self, max_records, timeout):

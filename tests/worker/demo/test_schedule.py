@@ -2,26 +2,26 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tonewire.files import Columns
-from tonewire_worker.desk.digest import Review, summarise
-from tonewire_worker.dev.demo.feeder import MAX_STEP, Schedule
-from tonewire_worker.dev.demo.samples import Sample, Source, load_source
+from tonewire_worker.desk.digest import DigestReview, summarise
+from tonewire_worker.dev.demo.feeder import MAX_STEP, Timetable
+from tonewire_worker.dev.demo.samples import DemoReview, ReviewSupply, load_source
 
 SAMPLES = [
-    Sample({"text": "good"}, "positive"),
-    Sample({"text": "hm"}, None),
-    Sample({"text": "bad"}, "negative"),
+    DemoReview({"text": "good"}, "positive"),
+    DemoReview({"text": "hm"}, None),
+    DemoReview({"text": "bad"}, "negative"),
 ]
 LABELS = {sample.fields["text"]: sample.label for sample in SAMPLES}
 
 
 def source(repeats=True):
-    return Source(SAMPLES, repeats, note="")
+    return ReviewSupply(SAMPLES, repeats, note="")
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.floats(0.1, 40), st.lists(st.floats(0, 19.9), max_size=30), st.integers())
 def test_the_rate_is_kept_and_each_label_follows_its_review_once_and_late(rate, moments, seed):
-    schedule = Schedule(source(), rate, duration=20, seed=seed)
+    schedule = Timetable(source(), rate, duration=20, seed=seed)
     sent, told = {}, {}
     for now in [*sorted(moments), 25]:
         due = schedule.due(now)
@@ -38,7 +38,7 @@ def test_the_rate_is_kept_and_each_label_follows_its_review_once_and_late(rate, 
 
 
 def test_a_file_is_sent_once_in_order_and_ends_after_its_feedback():
-    schedule = Schedule(source(repeats=False), rate=100, duration=None)
+    schedule = Timetable(source(repeats=False), rate=100, duration=None)
     assert [review["text"] for review in schedule.due(1).reviews] == ["good", "hm", "bad"]
     assert not schedule.finished
     assert len(schedule.due(10).feedback) == 2
@@ -46,25 +46,25 @@ def test_a_file_is_sent_once_in_order_and_ends_after_its_feedback():
 
 
 def test_a_rate_beyond_the_machine_still_gives_short_steps():
-    assert len(Schedule(source(), rate=1e6, duration=None).due(60).reviews) == MAX_STEP
+    assert len(Timetable(source(), rate=1e6, duration=None).due(60).reviews) == MAX_STEP
 
 
 def test_two_runs_share_no_id():
-    first, second = (Schedule(source(), 1, None).due(0).reviews[0]["id"] for _ in range(2))
+    first, second = (Timetable(source(), 1, None).due(0).reviews[0]["id"] for _ in range(2))
     assert first != second
 
 
 def test_the_digest_catches_the_staged_incident_and_nothing_else():
     bundled = load_source(None, Columns())
     labels = {each.fields["text"]: each.label for each in bundled.samples + bundled.incident}
-    schedule = Schedule(bundled, rate=20, duration=None, seed=1)
+    schedule = Timetable(bundled, rate=20, duration=None, seed=1)
     events = [(-age, event) for age, event in schedule.history()]
     assert all(schedule.is_history(event["id"]) for _, event in events)
 
     def rising(first, last):
         events.extend((now, event) for now in range(first, last) for event in schedule.due(now).reviews)
         return summarise(
-            Review(None, int((1e9 + now) * 1000), e["text"], labels[e["text"]], False, segments_of(e))
+            DigestReview(None, int((1e9 + now) * 1000), e["text"], labels[e["text"]], False, segments_of(e))
             for now, e in events
         ).rising
 

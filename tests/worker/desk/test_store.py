@@ -10,7 +10,7 @@ from tests.worker.desk.rig import LABELS, event, words
 from tonewire.errors import TonewireError
 from tonewire_worker.desk import database, lists
 from tonewire_worker.desk.database import Database, Outcome, read_state, write_state
-from tonewire_worker.desk.store import Review
+from tonewire_worker.desk.store import StoredReview
 from tonewire_worker.errors import Outage
 
 
@@ -110,7 +110,8 @@ def test_any_history_leaves_the_index_and_the_counts_in_step_with_the_reviews(de
 def test_a_batch_that_fails_leaves_nothing_behind(desk):
     with pytest.raises(Outage), desk.store.writing():
         desk.store.add_reviews(
-            [Review("a", None, 0, 0, 2**41, Outcome("live-1", *["negative"] * 2, None), [], "", b"")], {}
+            [StoredReview("a", None, 0, 0, 2**41, Outcome("live-1", *["negative"] * 2, None), [], "", b"")],
+            {},
         )
         raise Outage("the schema registry is down")
     desk.read(event("b"))

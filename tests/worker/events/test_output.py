@@ -23,8 +23,7 @@ from tonewire_worker.events.feedback import FeedbackReader
 from tonewire_worker.events.labelled import LabelledEvent, LabelledReader
 from tonewire_worker.kafka.records import PlainRecord, wire_size
 from tonewire_worker.observe.metrics import Metrics
-from tonewire_worker.streams.reviews import Labeller, ReviewHandler
-from tonewire_worker.streams.shadow import Shadow
+from tonewire_worker.streams.reviews import Labeller, ReviewHandler, Shadow
 
 model = cache(lambda: tonewire.load("linear"))
 

@@ -27,7 +27,7 @@ from tonewire_worker.dev.broker import free_port
 from tonewire_worker.errors import Misconfigured, Outage
 from tonewire_worker.kafka import make_client
 from tonewire_worker.kafka.admin import Admin
-from tonewire_worker.kafka.credentials import Tokens
+from tonewire_worker.kafka.credentials import TokenKeeper
 from tonewire_worker.kafka.kafka_python import config as kafka_python_config
 from tonewire_worker.kafka.librdkafka import config as librdkafka_config
 
@@ -149,7 +149,9 @@ def test_a_secrets_file_is_read_again_for_each_connection(tmp_path):
 def test_tokens_are_kept_renewed_and_outlast_an_outage():
     requests, now, answer = [], [0.0], [200, {"access_token": "first", "expires_in": 100}]
     with serving(lambda request: requests.append(request) or answer) as url:
-        tokens = Tokens(ConnectionSettings(oauth_token_url=url, oauth_scope="kafka", **GRANT), lambda: now[0])
+        tokens = TokenKeeper(
+            ConnectionSettings(oauth_token_url=url, oauth_scope="kafka", **GRANT), lambda: now[0]
+        )
 
         def at(seconds):
             now[0] = seconds
@@ -174,9 +176,9 @@ def test_the_token_endpoint_is_verified(certificates):
     tls.load_cert_chain(certificates.server.both)
     with serving(lambda _: (200, {"access_token": jwt("ann")}), tls) as url:
         trusted = ConnectionSettings(oauth_token_url=url, oauth_ca_file=certificates.ca.cert, **GRANT)
-        assert Tokens(trusted).current().subject == "ann"
+        assert TokenKeeper(trusted).current().subject == "ann"
         with pytest.raises(Outage, match="certificate verify failed"):
-            Tokens(ConnectionSettings(oauth_token_url=url, **GRANT)).current()
+            TokenKeeper(ConnectionSettings(oauth_token_url=url, **GRANT)).current()
 
 
 def test_the_token_endpoint_is_reached_through_the_environments_proxy(monkeypatch):
@@ -184,10 +186,10 @@ def test_the_token_endpoint_is_reached_through_the_environments_proxy(monkeypatc
     with serving(lambda request: asked.append(request) or (200, {"access_token": "t"})) as proxy:
         monkeypatch.setenv("http_proxy", proxy.replace("//", "//ann:p%40ss@"))
         monkeypatch.setenv("no_proxy", "")
-        assert Tokens(ConnectionSettings(oauth_token_url=url, **GRANT)).current().value == "t"
+        assert TokenKeeper(ConnectionSettings(oauth_token_url=url, **GRANT)).current().value == "t"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         with pytest.raises(Outage, match="refused"):
-            Tokens(ConnectionSettings(oauth_token_url=url, **GRANT)).current()
+            TokenKeeper(ConnectionSettings(oauth_token_url=url, **GRANT)).current()
     [request] = asked
     assert (request.path, base64.b64decode(request.headers["Proxy-Authorization"][6:])) == (url, b"ann:p@ss")
 
@@ -209,7 +211,7 @@ def aws(monkeypatch):
 )
 def test_an_msk_token_is_signed_for_the_brokers_region(aws, host):
     """Signing is arithmetic. Nothing connects to the host."""
-    tokens = Tokens(ConnectionSettings(bootstrap_servers=f"{host}:9098", sasl_mechanism="AWS_MSK_IAM"))
+    tokens = TokenKeeper(ConnectionSettings(bootstrap_servers=f"{host}:9098", sasl_mechanism="AWS_MSK_IAM"))
     with pytest.raises(Misconfigured, match="no AWS credentials"):
         tokens.current()
     aws.setenv("AWS_ACCESS_KEY_ID", "DUMMY")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prometheus_client import CollectorRegistry, Histogram
 
-from tonewire_worker.observe.histogram import BatchHistogram
+from tonewire_worker.observe.metrics import BatchHistogram
 
 
 @given(st.lists(st.lists(st.integers(0, 16).map(lambda n: n / 4), max_size=20), max_size=4))

@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from tonewire_worker.observe.logs import QUIET_SECONDS, Repeats, start_logging
+from tonewire_worker.observe.logs import QUIET_SECONDS, RepeatFilter, start_logging
 
 log = logging.getLogger("tonewire_worker.test")
 
@@ -28,7 +28,7 @@ def test_a_bug_is_logged_without_its_message_which_may_quote_a_review(lines):
 
 
 def test_a_repeated_line_is_hushed_and_counted():
-    repeats, spoken = Repeats(), []
+    repeats, spoken = RepeatFilter(), []
     for tenth in range(int(QUIET_SECONDS * 10) + 1):
         record = logging.makeLogRecord({"created": 1000 + tenth / 10, "msg": f"attempt {tenth}"})
         if repeats.filter(record):

@@ -1,6 +1,6 @@
-"""Adds entries to the ring as they arrive, lets them go in time, and notes what becomes of the feedback.
+"""Adds entries to the ring as they arrive, lets them go in time, and reports what becomes of the feedback.
 
-The notes feed the counters. The window's figures do not depend on them: scoring.py works those out afresh.
+The findings feed the counters. The window's figures do not depend on them: scoring.py works those out afresh.
 """
 
 import numpy as np
@@ -19,11 +19,11 @@ from tonewire_worker.accuracy.ring import (
     WAITING,
     Ring,
     Slot,
+    add_finding,
     append,
     find_history,
     kind_of,
     needs_no_review,
-    note,
     prefetch_chains,
     slot_of,
 )
@@ -67,41 +67,41 @@ def decode(entries: Array, records: Array, codes: Array, flags: int) -> tuple[Ar
 
 
 @entry_point
-def add(ring: Ring, entries: Array, now: int, gained_at: int, halvings: int, notes: Array) -> None:
+def add(ring: Ring, entries: Array, now: int, gained_at: int, halvings: int, findings: Array) -> None:
     """Appends the entries, for which the ring must have room. With none, lets time pass until `now`."""
     for row in range(len(entries)):
         if row + 2 * _PREFETCH_AHEAD < len(entries):
             later, sooner = entries[row + 2 * _PREFETCH_AHEAD], entries[row + _PREFETCH_AHEAD]
             prefetch_chains(ring, later["id"], sooner["id"])
         if not row or entries[row]["appended"] != entries[row - 1]["appended"]:
-            _expire(ring, min(int(entries[row]["appended"]), now), gained_at, halvings, notes)
-        _add_one(ring, append(ring, entries[row]), notes)
+            _expire(ring, min(int(entries[row]["appended"]), now), gained_at, halvings, findings)
+        _add_one(ring, append(ring, entries[row]), findings)
     if not len(entries):
-        _expire(ring, now, gained_at, halvings, notes)
+        _expire(ring, now, gained_at, halvings, findings)
 
 
 @entry_point
-def copy_sample(ring: Ring, into: Ring, halvings: tuple[int, int], notes: Array) -> None:
+def copy_sample(ring: Ring, into: Ring, halvings: tuple[int, int], findings: Array) -> None:
     """Copies the entries that survive the halvings, which are as `score_window` takes them."""
     for number in range(ring.state[0]["oldest"], ring.state[0]["next"]):
         entry = slot_of(ring, number)
         if halvings_survived(entry["id"]) >= halvings[1 if needs_no_review(entry) else 0]:
             append(into, entry)
         elif entry["flags"] & WAITING:
-            note(notes, NOT_SAMPLED, entry, 0, 0)
+            add_finding(findings, NOT_SAMPLED, entry, 0, 0)
 
 
 @inline
-def _add_one(ring: Ring, entry: Slot, notes: Array) -> None:
+def _add_one(ring: Ring, entry: Slot, findings: Array) -> None:
     versions, feedback, unlinked = find_history(ring, entry["id"])
     if unlinked >= 0 and ring.slots[unlinked]["flags"] & WAITING:
         oldest = ring.slots[unlinked]
-        _settle(ring, oldest, DUPLICATE if says_the_same(oldest, entry) else CORRECTED, 0, notes)
+        _settle(ring, oldest, DUPLICATE if says_the_same(oldest, entry) else CORRECTED, 0, findings)
     if feedback or versions > 1:
-        _match_feedback(ring, versions, feedback, notes)
+        _match_feedback(ring, versions, feedback, findings)
     is_rated = kind_of(entry) == REVIEW and entry["actual"] > BEYOND_SCALE and entry["text"] != 0
     if is_rated and _is_a_new_rating(ring, entry, versions):
-        note(notes, RATED, entry, entry["answer"], 0)
+        add_finding(findings, RATED, entry, entry["answer"], 0)
 
 
 @stage
@@ -113,7 +113,7 @@ def _is_a_new_rating(ring: Ring, review: Slot, versions: int) -> bool:
 
 
 @stage
-def _match_feedback(ring: Ring, versions: int, feedback: int, notes: Array) -> None:
+def _match_feedback(ring: Ring, versions: int, feedback: int, findings: Array) -> None:
     """Gives an outcome to each of one id's waiting feedback events that can now have one."""
     not_alone = NOT_ALONE if versions + feedback > 1 else 0
     for at in range(versions):
@@ -125,7 +125,7 @@ def _match_feedback(ring: Ring, versions: int, feedback: int, notes: Array) -> N
             version = version_for(ring, said, versions)
             if version >= 0 or needs_no_review(said):
                 answer, _ = answers_for(ring, said, version)
-                _settle(ring, said, _outcome(ring, at, feedback, answer), answer, notes)
+                _settle(ring, said, _outcome(ring, at, feedback, answer), answer, findings)
                 said["flags"] |= MATCHED
 
 
@@ -151,14 +151,14 @@ def _outcome(ring: Ring, at: int, feedback: int, answer: int) -> int:
 
 
 @stage
-def _settle(ring: Ring, said: Slot, outcome: int, answer: int, notes: Array) -> None:
+def _settle(ring: Ring, said: Slot, outcome: int, answer: int, findings: Array) -> None:
     said["flags"] &= ~WAITING
     ring.state[0]["waiting"] -= 1
-    note(notes, outcome, said, answer, 0)
+    add_finding(findings, outcome, said, answer, 0)
 
 
 @stage
-def _expire(ring: Ring, now: int, gained_at: int, halvings: int, notes: Array) -> None:
+def _expire(ring: Ring, now: int, gained_at: int, halvings: int, findings: Array) -> None:
     """Gives up on feedback whose horizon has passed, and forgets what no longer bears on the window."""
     state = ring.state[0]
     while state["unexpired"] < state["next"]:
@@ -168,10 +168,10 @@ def _expire(ring: Ring, now: int, gained_at: int, halvings: int, notes: Array) -
             break
         if entry["flags"] & WAITING:
             outcome = NEVER_MATCHED if halvings_survived(entry["id"]) >= halvings else NOT_SAMPLED
-            _settle(ring, entry, outcome, 0, notes)
+            _settle(ring, entry, outcome, 0, findings)
             if entry["flags"] & REPLAYED and deadline < gained_at:
                 # Its time ran out under an earlier owner of the partition, who counted it.
-                notes[0] -= 1
+                findings[0] -= 1
         state["unexpired"] += 1
     while state["oldest"] < state["unexpired"]:
         if np.int64(slot_of(ring, state["oldest"])["appended"]) + state["kept"] >= now:

@@ -15,7 +15,7 @@ Cell = tuple[str | None, str, str, str]
 """Predicted, which is None for an abstention, then actual, model and source."""
 
 
-class Answer(NamedTuple):
+class ModelLabel(NamedTuple):
     """What one model said of a review."""
 
     model: str
@@ -73,7 +73,7 @@ class Figures:
         for cell, total in weighted.items():
             self.cells[cell] += round(total * sums[cell[2:]] / squares[cell[2:]])
 
-    def add_shadow(self, live: Answer, shadow: Answer, actual: str, source: str, count: int) -> None:
+    def add_shadow(self, live: ModelLabel, shadow: ModelLabel, actual: str, source: str, count: int) -> None:
         self.labels.setdefault(shadow.model, shadow.labels)
         cell = shadow.cell(actual, source)
         self.shadow_cells[cell] += count

@@ -38,7 +38,7 @@ _RECORD_BYTES = 2048 * ENTRY.itemsize
 EntryKind = Literal["review", "feedback", "audit", "correction"]
 
 
-class Header(BaseModel):
+class LedgerKey(BaseModel):
     """What a record's entries have in common. As JSON, it is the record's key."""
 
     model_config = ConfigDict(frozen=True)

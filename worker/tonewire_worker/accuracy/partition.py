@@ -12,11 +12,11 @@ import numpy as np
 
 from tonewire.compiled.records import Array
 from tonewire_worker.accuracy import arrivals, scoring
-from tonewire_worker.accuracy.codes import UNREADABLE, Codes, Note
+from tonewire_worker.accuracy.codes import UNREADABLE, Codes, Finding
 from tonewire_worker.accuracy.figures import Cell, Figures
-from tonewire_worker.accuracy.format import ENTRY, Header, encode, entries_for, from_version_1
+from tonewire_worker.accuracy.format import ENTRY, LedgerKey, encode, entries_for, from_version_1
 from tonewire_worker.accuracy.ring import REPLAYED, SLOT, WAITING, make_ring
-from tonewire_worker.accuracy.sampling import Sample, all_halvings_survived, period_seconds
+from tonewire_worker.accuracy.sampling import Sampler, all_halvings_survived, period_seconds
 from tonewire_worker.accuracy.soundness import AUDIT, FEEDBACK, RATING
 from tonewire_worker.config.accuracy import LedgerSettings
 from tonewire_worker.kafka.records import PlainRecord, Record
@@ -36,16 +36,16 @@ class Increments:
     evictions: int = 0
     unreadable: int = 0
 
-    def add(self, note: Note, count: int) -> None:
-        if note.what != arrivals.RATED:
-            abstained = note.what == arrivals.SCORED and note.answer and note.answer.label is None
-            self.outcomes["abstention" if abstained else arrivals.OUTCOMES[note.what]] += count
-        if note.answer and note.what in (arrivals.SCORED, arrivals.CORRECTED, arrivals.RATED):
-            self.cells[note.answer.cell(note.actual, _source_of(note))] += count
+    def add(self, finding: Finding, count: int) -> None:
+        if finding.what != arrivals.RATED:
+            abstained = finding.what == arrivals.SCORED and finding.answer and finding.answer.label is None
+            self.outcomes["abstention" if abstained else arrivals.OUTCOMES[finding.what]] += count
+        if finding.answer and finding.what in (arrivals.SCORED, arrivals.CORRECTED, arrivals.RATED):
+            self.cells[finding.answer.cell(finding.actual, _source_of(finding))] += count
 
 
-def _source_of(note: Note) -> str:
-    return RATING if note.kind == "review" else note.kind
+def _source_of(finding: Finding) -> str:
+    return RATING if finding.kind == "review" else finding.kind
 
 
 class LedgerPartition:
@@ -60,8 +60,8 @@ class LedgerPartition:
         self._ring = make_ring(_SMALLEST_RING, self._horizon, self._kept)
         # Each pair is for reviews and their feedback, and then for feedback that needs no review.
         self._samples = (
-            Sample(settings.ledger_capacity, self._kept),
-            Sample(max(settings.ledger_capacity, _LEAST_CAPACITY_FOR_FEEDBACK), self._kept),
+            Sampler(settings.ledger_capacity, self._kept),
+            Sampler(max(settings.ledger_capacity, _LEAST_CAPACITY_FOR_FEEDBACK), self._kept),
         )
         self._halvings_in_ring = (0, 0)
         self._latest = 0
@@ -142,70 +142,70 @@ class LedgerPartition:
     def _append(self, slots: Array, now: float, increments: Increments) -> None:
         if (needed := self.size + len(slots)) > len(self._ring.slots):
             self._rebuild(max(min(4 * needed, self._samples[0].capacity), needed + needed // 8), increments)
-        notes = np.zeros(1 + len(slots) + self.waiting, np.int64)
+        findings = np.zeros(1 + len(slots) + self.waiting, np.int64)
         halvings = self._samples[0].halvings(self._latest)
-        arrivals.add(self._ring, slots, int(now), self._gained_at, halvings, notes)
-        for packed, count in _tally(notes):
+        arrivals.add(self._ring, slots, int(now), self._gained_at, halvings, findings)
+        for packed, count in _tally(findings):
             increments.add(self._codes.read(packed), count)
 
     def _rebuild(self, size: int, increments: Increments) -> None:
         """Moves the entries that are in the sample to a new ring of this size."""
         ring, before = make_ring(size, self._horizon, self._kept), self.size
-        notes = np.zeros(1 + self.waiting, np.int64)
-        arrivals.copy_sample(self._ring, ring, self._halvings_in_ring, notes)
+        findings = np.zeros(1 + self.waiting, np.int64)
+        arrivals.copy_sample(self._ring, ring, self._halvings_in_ring, findings)
         self._ring = ring
         increments.evictions += before - self.size
-        for packed, count in _tally(notes):
+        for packed, count in _tally(findings):
             increments.add(self._codes.read(packed), count)
 
     def figures(self, now: float) -> Figures:
         """The window that ends now."""
         tally: Counter[int] = Counter()
-        notes = np.empty(1 + scoring.MOST_NOTES_AN_ENTRY * _ENTRIES_SCORED_AT_A_TIME, np.int64)
+        findings = np.empty(1 + scoring.MOST_FINDINGS_AN_ENTRY * _ENTRIES_SCORED_AT_A_TIME, np.int64)
         with self._lock:
             halvings = self._samples[0].halvings(int(now)), self._samples[1].halvings(int(now))
             state, since = self._ring.state[0], int((now - self._window) * 1000)
             for first in range(state["oldest"], state["next"], _ENTRIES_SCORED_AT_A_TIME):
-                notes[0], end = 0, min(first + _ENTRIES_SCORED_AT_A_TIME, int(state["next"]))
-                scoring.score_window(self._ring, first, end, since, halvings, notes)
-                tally.update(dict(_tally(notes)))
+                findings[0], end = 0, min(first + _ENTRIES_SCORED_AT_A_TIME, int(state["next"]))
+                scoring.score_window(self._ring, first, end, since, halvings, findings)
+                tally.update(dict(_tally(findings)))
         return _add_up([(self._codes.read(packed), count) for packed, count in tally.items()], halvings)
 
 
-def _tally(notes: Array) -> list[tuple[int, int]]:
-    """Each different note, and how often it was made."""
-    if not notes[0]:
+def _tally(findings: Array) -> list[tuple[int, int]]:
+    """Each different finding, and how often it was made."""
+    if not findings[0]:
         return []
-    packed, counts = np.unique(notes[1 : notes[0] + 1], return_counts=True)
+    packed, counts = np.unique(findings[1 : findings[0] + 1], return_counts=True)
     return list(zip(packed.tolist(), counts.tolist(), strict=True))
 
 
-def _add_up(notes: list[tuple[Note, int]], halvings: tuple[int, int]) -> Figures:
+def _add_up(findings: list[tuple[Finding, int]], halvings: tuple[int, int]) -> Figures:
     figures, cells = Figures(), Counter[tuple[Cell, int]]()
-    for note, count in notes:
-        source, weight, answer = _source_of(note), 2 ** halvings[note.needs_no_review], note.answer
-        if note.what == scoring.RATED_BEYOND_SCALE or answer is None:
+    for finding, count in findings:
+        source, weight, answer = _source_of(finding), 2 ** halvings[finding.needs_no_review], finding.answer
+        if finding.what == scoring.RATED_BEYOND_SCALE or answer is None:
             figures.beyond_scale[source,] += count
             continue
         model, in_stream = answer.model, count * weight
         figures.labels[model] = answer.labels
-        match note.what:
+        match finding.what:
             case scoring.IS_REVIEW:
                 figures.reviews[model,] += in_stream
             case scoring.HAS_FEEDBACK | scoring.HAS_AUDIT:
-                figures.covered[model, AUDIT if note.what == scoring.HAS_AUDIT else FEEDBACK] += in_stream
+                figures.covered[model, AUDIT if finding.what == scoring.HAS_AUDIT else FEEDBACK] += in_stream
             case scoring.WITHOUT_TEXT:
                 figures.without_text[model,] += in_stream
             case scoring.UNDER_SHARED_ID:
                 figures.under_shared_ids[model,] += in_stream
-            case scoring.SCORED if note.kind == "correction":
+            case scoring.SCORED if finding.kind == "correction":
                 figures.corrections[model,] += in_stream
             case scoring.SCORED:
-                cells[answer.cell(note.actual, source), weight] += count
+                cells[answer.cell(finding.actual, source), weight] += count
                 if source == RATING:
                     figures.covered[model, RATING] += in_stream
-                if note.shadow:
-                    figures.add_shadow(answer, note.shadow, note.actual, source, count)
+                if finding.shadow:
+                    figures.add_shadow(answer, finding.shadow, finding.actual, source, count)
     figures.add_sampled_cells(cells)
     return figures
 
@@ -213,7 +213,7 @@ def _add_up(notes: list[tuple[Note, int]], halvings: tuple[int, int]) -> Figures
 def warm_up_ledger() -> None:
     """Compiles the ledger's code or loads it, before a replica joins its groups or an image is built."""
     record = PlainRecord("", 0, 0, 0, None, None)
-    key = Header(version=2, kind="review", labels=("any",), model="any").key()
+    key = LedgerKey(version=2, kind="review", labels=("any",), model="any").key()
     [(_, value, _, _)] = encode(key, entries_for([0], [record]))
     partition = LedgerPartition(LedgerSettings.model_construct(), 0)
     partition.add([record._replace(key=key, value=value)] * (_SMALLEST_RING + 1), 0)

@@ -91,11 +91,11 @@ def slot_of(ring: Ring, number: int) -> Slot:
 
 
 @inline
-def note(notes: Array, what: int, entry: Slot, answer: int, shadow: int) -> None:
-    """Adds something to be counted, packed as `Codes.read` expects. `notes[0]` is how many there are."""
+def add_finding(findings: Array, what: int, entry: Slot, answer: int, shadow: int) -> None:
+    """Adds something to be counted, packed as `Codes.read` expects. `findings[0]` is how many there are."""
     labels = np.int64(answer) | np.int64(shadow) << 16 | np.int64(entry["actual"]) << 32
-    notes[0] += 1
-    notes[notes[0]] = labels | np.int64(kind_of(entry) + 4 * needs_no_review(entry) + 8 * what) << 48
+    findings[0] += 1
+    findings[findings[0]] = labels | np.int64(kind_of(entry) + 4 * needs_no_review(entry) + 8 * what) << 48
 
 
 @inline

@@ -40,7 +40,7 @@ def period_seconds(kept_seconds: int) -> int:
     return math.ceil(kept_seconds / _PERIODS)
 
 
-class Sample:
+class Sampler:
     """Decides how many halvings make a partition's entries fit the capacity.
 
     It goes by counts of all the entries in the log, and not by what happens to be in memory. So every replica

@@ -22,17 +22,17 @@ from tonewire_worker.accuracy.ring import (
     REVIEW,
     Ring,
     Slot,
+    add_finding,
     find_history,
     kind_of,
     needs_no_review,
-    note,
     time_of,
 )
 from tonewire_worker.accuracy.sampling import halvings_survived
 
-# What `score_window` notes of an entry.
+# What `score_window` finds of an entry.
 SCORED, IS_REVIEW, HAS_FEEDBACK, HAS_AUDIT, WITHOUT_TEXT, UNDER_SHARED_ID, RATED_BEYOND_SCALE = range(7)
-MOST_NOTES_AN_ENTRY = 5
+MOST_FINDINGS_AN_ENTRY = 5
 
 # People seldom edit a review this often. An id whose text keeps changing is a product's, or a placeholder.
 _CHANGES_OF_A_SHARED_ID = 4
@@ -40,7 +40,7 @@ _CHANGES_OF_A_SHARED_ID = 4
 
 @entry_point
 def score_window(
-    ring: Ring, first: int, end: int, since: int, halvings: tuple[int, int], notes: Array
+    ring: Ring, first: int, end: int, since: int, halvings: tuple[int, int], findings: Array
 ) -> None:
     """Scores the entries numbered from `first` up to `end`, where their time is `since` or later.
 
@@ -56,9 +56,9 @@ def score_window(
             continue
         versions, feedback = _history_of(ring, place)
         if kind_of(entry) == REVIEW:
-            _score_review(ring, place, versions, feedback, notes)
+            _score_review(ring, place, versions, feedback, findings)
         else:
-            _score_feedback(ring, place, versions if survived >= halvings[0] else 0, feedback, notes)
+            _score_feedback(ring, place, versions if survived >= halvings[0] else 0, feedback, findings)
 
 
 @inline
@@ -72,36 +72,40 @@ def _history_of(ring: Ring, place: int) -> tuple[int, int]:
 
 
 @inline
-def _score_review(ring: Ring, place: int, versions: int, feedback: int, notes: Array) -> None:
+def _score_review(ring: Ring, place: int, versions: int, feedback: int, findings: Array) -> None:
     review = ring.slots[place]
     answer, shadow = review["answer"], review["shadow"]
     if versions > _CHANGES_OF_A_SHARED_ID and _changes(ring, versions) >= _CHANGES_OF_A_SHARED_ID:
-        note(notes, UNDER_SHARED_ID, review, answer, 0)
+        add_finding(findings, UNDER_SHARED_ID, review, answer, 0)
     if place != ring.versions[versions - 1]:
         return
     if not review["text"]:
-        note(notes, WITHOUT_TEXT, review, answer, 0)
+        add_finding(findings, WITHOUT_TEXT, review, answer, 0)
         return
-    note(notes, IS_REVIEW, review, answer, 0)
+    add_finding(findings, IS_REVIEW, review, answer, 0)
     if review["actual"] != NO_LABEL:
-        note(
-            notes, RATED_BEYOND_SCALE if review["actual"] == BEYOND_SCALE else SCORED, review, answer, shadow
+        add_finding(
+            findings,
+            RATED_BEYOND_SCALE if review["actual"] == BEYOND_SCALE else SCORED,
+            review,
+            answer,
+            shadow,
         )
     if feedback and _standing(ring, FEEDBACK, versions, feedback) >= 0:
-        note(notes, HAS_FEEDBACK, review, answer, 0)
+        add_finding(findings, HAS_FEEDBACK, review, answer, 0)
     if feedback and _standing(ring, AUDIT, versions, feedback) >= 0:
-        note(notes, HAS_AUDIT, review, answer, 0)
+        add_finding(findings, HAS_AUDIT, review, answer, 0)
 
 
 @stage
-def _score_feedback(ring: Ring, place: int, versions: int, feedback: int, notes: Array) -> None:
+def _score_feedback(ring: Ring, place: int, versions: int, feedback: int, findings: Array) -> None:
     said = ring.slots[place]
     if said["actual"] == BEYOND_SCALE:
-        note(notes, RATED_BEYOND_SCALE, said, 0, 0)
+        add_finding(findings, RATED_BEYOND_SCALE, said, 0, 0)
     elif place == _standing(ring, kind_of(said), versions, feedback):
         answer, shadow = answers_for(ring, said, version_for(ring, said, versions))
         if answer:
-            note(notes, SCORED, said, answer, shadow)
+            add_finding(findings, SCORED, said, answer, shadow)
 
 
 @stage

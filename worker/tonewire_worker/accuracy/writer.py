@@ -10,7 +10,7 @@ from tonewire.compiled.records import Array
 from tonewire.files import is_blank
 from tonewire.labels import SENTIMENTS, match_label
 from tonewire.model import Model
-from tonewire_worker.accuracy.format import BEYOND_SCALE, Header, encode, entries_for
+from tonewire_worker.accuracy.format import BEYOND_SCALE, LedgerKey, encode, entries_for
 from tonewire_worker.accuracy.sampling import all_halvings_survived, period_seconds
 from tonewire_worker.config.accuracy import PARTITIONS
 from tonewire_worker.config.deployment import StreamSettings
@@ -35,7 +35,7 @@ class ReviewEntries:
     ) -> None:
         self._topic, self._clock = settings.ledger_name, clock
         self._capacity, self._kept = PARTITIONS * settings.ledger_capacity, settings.kept_seconds
-        self._header = Header(
+        self._header = LedgerKey(
             version=2, kind="review", labels=model.labels, model=model.id, shadow=shadow and shadow.id
         )
         self._key = self._header.key()
@@ -93,7 +93,7 @@ def feedback_records(
     # Only neighbours share a record, so that the events stay in their order.
     sends, start = list[Send](), 0
     for (kind, model), run in groupby((each.kind, each.model) for each in feedback):
-        key = Header(version=2, kind=kind or "feedback", labels=tuple(labels), model=model).key()
+        key = LedgerKey(version=2, kind=kind or "feedback", labels=tuple(labels), model=model).key()
         end = start + len(list(run))
         sends += encode(key, entries[start:end])
         start = end

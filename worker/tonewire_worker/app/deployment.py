@@ -30,8 +30,7 @@ from tonewire_worker.kafka.admin import Admin, Topic
 from tonewire_worker.kafka.port import Client
 from tonewire_worker.observe.metrics import Metrics
 from tonewire_worker.streams.feedback import FeedbackHandler
-from tonewire_worker.streams.reviews import Labeller, ReviewHandler
-from tonewire_worker.streams.shadow import Shadow
+from tonewire_worker.streams.reviews import Labeller, ReviewHandler, Shadow
 
 log = logging.getLogger(__name__)
 

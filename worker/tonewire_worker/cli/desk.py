@@ -1,6 +1,6 @@
 """`tonewire desk`: serves the page where a person reads, audits and corrects labels."""
 
-from tonewire.extras import needs_extra
+from tonewire.environment import needs_extra
 from tonewire_worker.cli import stop_on_signals
 from tonewire_worker.config.desk import DeskSettings
 from tonewire_worker.observe.logs import start_logging

@@ -19,7 +19,7 @@ class Settings(WorkerSettings):
 
 def main(settings: Settings) -> int:
     from tonewire_worker.observe.logs import start_logging
-    from tonewire_worker.tools.doctor.examine import examine
+    from tonewire_worker.tools.doctor import examine
     from tonewire_worker.tools.doctor.report import Report
 
     start_logging("text", settings.log_level)

@@ -16,7 +16,7 @@ from tonewire_worker.config.options import Duration, Flag, format_duration
 from tonewire_worker.observe.terminal import printable
 
 if TYPE_CHECKING:
-    from tonewire_worker.tools.learn import Examples
+    from tonewire_worker.tools.learn import FoundExamples
 
 
 class Settings(StreamSettings):
@@ -93,7 +93,7 @@ def _name_for(output: Path) -> str:
     return re.sub(r"^(default|linear)\b", "learned", name)[:40] or "learned"
 
 
-def _too_few(examples: "Examples", settings: Settings, least: int) -> str:
+def _too_few(examples: "FoundExamples", settings: Settings, least: int) -> str:
     found = (
         f"the last {format_duration(settings.since)} of {settings.output} give {len(examples.chosen)} "
         f"examples, and a comparison needs {least}."

@@ -88,7 +88,7 @@ def _read_texts(settings: Settings) -> LabelledReviews:
     return data
 
 
-class Estimate:
+class TimeLeft:
     """The time that is left, from the speed of the current step so far."""
 
     def __init__(self, step: str, done: float, now: float) -> None:
@@ -120,7 +120,7 @@ def _showing_progress() -> Iterator[Progress]:
     from rich import progress as rich
     from rich.console import Console
 
-    console, estimate = Console(stderr=True), Estimate("", 0, 0)
+    console, estimate = Console(stderr=True), TimeLeft("", 0, 0)
     columns = rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeElapsedColumn(), "{task.description}"
     with rich.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=1)
@@ -128,7 +128,7 @@ def _showing_progress() -> Iterator[Progress]:
         def show(step: str, done: float) -> None:
             nonlocal estimate
             now, is_new = time.monotonic(), step != estimate.step
-            estimate = Estimate(step, done, now) if is_new else estimate
+            estimate = TimeLeft(step, done, now) if is_new else estimate
             if not console.is_terminal and (is_new or estimate.is_due(now)):
                 console.print(f"{done:4.0%} {estimate.describe(done, now)}", highlight=False)
             bar.update(task, description=estimate.describe(done, now), completed=done)

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from tonewire.cache import cache_folder
+from tonewire.environment import cache_folder
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.config.options import Duration, Flag, Words
 from tonewire_worker.config.security import is_given, ways_to_give

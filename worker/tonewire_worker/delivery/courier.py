@@ -3,7 +3,7 @@
 import uuid
 from typing import Literal
 
-from tonewire_worker.delivery.intake import Batch
+from tonewire_worker.delivery.intake import RecordBatch
 from tonewire_worker.delivery.topics import Destinations
 from tonewire_worker.errors import Denied, NoTransactions, Outage
 from tonewire_worker.kafka.port import Client, Consumer, Producer
@@ -40,7 +40,7 @@ class Courier:
             self._has_worked = True
         return self._producer
 
-    def deliver(self, outgoing: Outgoing, batch: Batch, consumer: Consumer) -> None:
+    def deliver(self, outgoing: Outgoing, batch: RecordBatch, consumer: Consumer) -> None:
         producer, self.in_doubt = self.connect(), False
         outgoing = self._destinations.with_keys(outgoing)
         try:

@@ -10,7 +10,7 @@ from tonewire_worker.delivery.buffer import BatchLimit, Buffer
 from tonewire_worker.delivery.lag import WEDGED_SECONDS, ExpiryCheck, LagWatcher, Progress
 from tonewire_worker.delivery.subscription import Subscription
 from tonewire_worker.errors import Outage
-from tonewire_worker.kafka.port import FEWEST_POLLED, Consumer, Move, poll_size
+from tonewire_worker.kafka.port import FEWEST_POLLED, Consumer, Reassignment, poll_size
 from tonewire_worker.kafka.records import Offsets, Partition, Records
 from tonewire_worker.observe.metrics import StreamMetrics
 
@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Batch:
+class RecordBatch:
     """Records to process, and what to commit once they are dealt with."""
 
     records: Records
@@ -43,7 +43,7 @@ class Intake:
         metrics: StreamMetrics,
         limit: BatchLimit | None = None,
         *,
-        on_move: Callable[[Move], None] = lambda _: None,
+        on_move: Callable[[Reassignment], None] = lambda _: None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.subscription, self.limit = subscription, limit or BatchLimit()
@@ -92,12 +92,12 @@ class Intake:
             self._expiry.check(self._buffer, before, fetched)
         self._publish()
 
-    def batch(self) -> Batch | None:
+    def batch(self) -> RecordBatch | None:
         """The oldest buffered records. None while there is nothing to commit, or no right to."""
         if self._membership is None:
             return None
         records, offsets = self._buffer.oldest()
-        return Batch(records, offsets, self.subscription.notes, self._membership) if offsets else None
+        return RecordBatch(records, offsets, self.subscription.notes, self._membership) if offsets else None
 
     def release(self, committed: Offsets) -> None:
         """Lets go of the records before these offsets, which are committed."""
@@ -109,7 +109,7 @@ class Intake:
     def close(self) -> None:
         """Leaves the group. The next poll joins it again, at the committed offsets."""
         consumer, self._consumer, self._membership = self._consumer, None, None
-        self._move(Move(False, self.owned))
+        self._move(Reassignment(False, self.owned))
         self._publish()
         if consumer is not None:
             consumer.close()
@@ -163,7 +163,7 @@ class Intake:
         # librdkafka counts a partition's end as a record, so a poll that is nearly full may have left more.
         return 2 * records > count
 
-    def _move(self, move: Move) -> None:
+    def _move(self, move: Reassignment) -> None:
         if not move.partitions:
             return
         self.owned = self.owned | move.partitions if move.gained else self.owned - move.partitions

@@ -33,7 +33,7 @@ class Progress:
     timestamps: dict[Partition, int] = field(default_factory=dict)
 
 
-class Silence(NamedTuple):
+class SilentPartition(NamedTuple):
     """A partition that has had records to give since this time, and has given none."""
 
     partition: Partition
@@ -52,7 +52,7 @@ class LagWatcher:
         self._empty_at: dict[Partition, float] = {}
         self._behind: dict[Partition, tuple[int, float]] = {}
         """For each partition that has more to give, its position and since when it has stood there."""
-        self.silence: Silence | None = None
+        self.silence: SilentPartition | None = None
 
     def step(self) -> None:
         owned = self._progress().owned
@@ -87,7 +87,7 @@ class LagWatcher:
         # While one partition's backlog is being read, the others may wait long for their turn.
         is_busy = any(was < positions[p] < self._stable.get(p, 0) for p, (was, _) in behind.items())
         behind |= {p: (positions[p], now) for p, (was, _) in behind.items() if is_busy or was != positions[p]}
-        silences = (Silence(partition, since) for partition, (_, since) in behind.items())
+        silences = (SilentPartition(partition, since) for partition, (_, since) in behind.items())
         self.silence = next((s for s in silences if progress.drained_at - s.since > WEDGED_SECONDS), None)
         # After a silence the intake takes a new consumer, which gets its own time.
         self._behind, self._stable = {} if self.silence else behind, stable

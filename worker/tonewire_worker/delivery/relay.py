@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Generic, Protocol, TypeVar
 
 from tonewire_worker.delivery.courier import Courier
-from tonewire_worker.delivery.intake import Batch, Intake
+from tonewire_worker.delivery.intake import Intake, RecordBatch
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka.records import Outgoing, Record
 from tonewire_worker.observe.metrics import StreamMetrics
@@ -38,7 +38,7 @@ class Relay(Generic[Result]):
         self, intake: Intake, handler: Handler[Result], courier: Courier, metrics: StreamMetrics
     ) -> None:
         self.intake, self._handler, self._courier, self._metrics = intake, handler, courier, metrics
-        self._failed: tuple[Batch, Result] | None = None
+        self._failed: tuple[RecordBatch, Result] | None = None
 
     def step(self) -> str | None:
         """Deals with one batch, if there is one. Returns what keeps it from its work, if anything does."""
@@ -54,7 +54,7 @@ class Relay(Generic[Result]):
             self._metrics.batch_seconds.observe(time.monotonic() - started)
         return self.intake.subscription.problem if self.intake.is_member else "joining its group"
 
-    def _deliver(self, batch: Batch, result: Result) -> None:
+    def _deliver(self, batch: RecordBatch, result: Result) -> None:
         try:
             self._courier.deliver(result.outgoing, batch, self.intake.consumer)
         except Outage:
@@ -65,7 +65,7 @@ class Relay(Generic[Result]):
         self.intake.release(batch.offsets)
         self._handler.count(result)
 
-    def _recover(self, batch: Batch, result: Result) -> None:
+    def _recover(self, batch: RecordBatch, result: Result) -> None:
         """Goes back to the committed offsets. The new producer ends the failed transaction for good."""
         self._courier.connect()
         if self._courier.in_doubt:

@@ -37,7 +37,7 @@ class _Event(msgspec.Struct):
 _EVENTS = msgspec.json.Decoder(_Event)
 
 
-class Trace(NamedTuple):
+class Origin(NamedTuple):
     """What a labelled event, a passed-on tombstone or a dead letter says about the record that it is for."""
 
     partition: Partition
@@ -56,8 +56,8 @@ class Trace(NamedTuple):
         return record.timestamp == self.timestamp
 
 
-def traces(records: Iterable[Record], *, of_dead_letters: bool = False) -> Iterator[Trace]:
-    """The traces among a topic's records. Whatever another program has written there is passed over."""
+def origins(records: Iterable[Record], *, of_dead_letters: bool = False) -> Iterator[Origin]:
+    """The origins of a topic's records. Whatever another program has written there is passed over."""
     for record in records:
         with suppress(msgspec.DecodeError, RecursionError, KeyError, ValueError):
             if record.value is None or of_dead_letters:
@@ -65,10 +65,10 @@ def traces(records: Iterable[Record], *, of_dead_letters: bool = False) -> Itera
             else:
                 source = _EVENTS.decode(record.value).source
             partition = Partition(source.topic, source.partition)
-            yield Trace(partition, source.offset, source.timestamp, record.key, record.timestamp)
+            yield Origin(partition, source.offset, source.timestamp, record.key, record.timestamp)
 
 
-_TracesByOffset = dict[Partition, dict[int, list[Trace]]]
+_OriginsByOffset = dict[Partition, dict[int, list[Origin]]]
 
 
 @dataclass
@@ -101,14 +101,14 @@ class OutputSearch:
             }
             if not starts:
                 break
-            found: _TracesByOffset = defaultdict(lambda: defaultdict(list))
+            found: _OriginsByOffset = defaultdict(lambda: defaultdict(list))
             for run in read_span(self.client, starts, unread_ends):
                 on_progress()
                 reached[run.sources[0]] = min(reached.get(run.sources[0], 1 << 63), run.timestamps[0])
-                for trace in traces(run):
-                    is_mentioned |= trace.partition.topic == topic.name
-                    if positions.get(trace.partition, 0) <= trace.offset < ends.get(trace.partition, 0):
-                        found[trace.partition][trace.offset].append(trace)
+                for origin in origins(run):
+                    is_mentioned |= origin.partition.topic == topic.name
+                    if positions.get(origin.partition, 0) <= origin.offset < ends.get(origin.partition, 0):
+                        found[origin.partition][origin.offset].append(origin)
             for partition, last in self._last_matches(found).items():
                 positions[partition], labelled_at[partition] = last.offset + 1, last.written_at
             unread_ends |= starts
@@ -152,18 +152,18 @@ class OutputSearch:
                 times[partition] = max(times[partition], min(at, labelled_at[partition]) - _USUAL_SKEW_MS)
         return min(times.values(), default=None)
 
-    def _last_matches(self, found: _TracesByOffset) -> dict[Partition, Trace]:
-        """For each partition, the trace of the last record that one of these traces is for."""
-        last, width = dict[Partition, Trace](), 16
+    def _last_matches(self, found: _OriginsByOffset) -> dict[Partition, Origin]:
+        """For each partition, the last of these origins that is a record of the input."""
+        last, width = dict[Partition, Origin](), 16
         ends = {partition: max(by_offset) + 1 for partition, by_offset in found.items()}
         while ends:
             starts = {p: max(min(found[p]), end - width) for p, end in ends.items()}
             for run in read_span(self.client, starts, ends):
                 partition = run.sources[0]
                 for record in run:
-                    for trace in found[partition].get(record.offset, ()):
-                        if trace.is_of(record):
-                            last[partition] = trace
+                    for origin in found[partition].get(record.offset, ()):
+                        if origin.is_of(record):
+                            last[partition] = origin
             earlier = {p: [at for at in found[p] if at < starts[p]] for p in ends.keys() - last.keys()}
             ends, width = {p: max(offsets) + 1 for p, offsets in earlier.items() if offsets}, 8 * width
         return last
@@ -171,16 +171,16 @@ class OutputSearch:
     def _past_dead_letters(self, positions: Offsets, since: int) -> Offsets:
         """The positions, each moved past the dead-lettered records that come straight after it."""
         _, letter_ends = self._extent(self.dead_letters)
-        letters: _TracesByOffset = defaultdict(lambda: defaultdict(list))
+        letters: _OriginsByOffset = defaultdict(lambda: defaultdict(list))
         for run in read_span(self.client, self.admin.offsets(letter_ends, max(0, since)), letter_ends):
-            for trace in traces(run, of_dead_letters=True):
-                if trace.offset >= positions.get(trace.partition, 1 << 63):
-                    letters[trace.partition][trace.offset].append(trace)
+            for origin in origins(run, of_dead_letters=True):
+                if origin.offset >= positions.get(origin.partition, 1 << 63):
+                    letters[origin.partition][origin.offset].append(origin)
         ends, moved = self.admin.offsets(letters, "stable"), dict(positions)
         for partition, by_offset in letters.items():
             runs = read_span(self.client, {partition: positions[partition]}, ends)
             for record in (record for run in runs for record in run):
-                if any(trace.is_of(record) for trace in by_offset.get(record.offset, ())):
+                if any(origin.is_of(record) for origin in by_offset.get(record.offset, ())):
                     moved[partition] = record.offset + 1
                 elif record.value is not None:
                     break

@@ -33,7 +33,7 @@ class _Overtaken(Exception):
     """Another replica has given the group its offsets, so the search for them can end."""
 
 
-class Note(msgspec.Struct):
+class OffsetNote(msgspec.Struct):
     """What is stored beside an offset. It is empty for one that an older release or a person committed."""
 
     version: int = msgspec.field(default=1, name="tonewire")
@@ -41,7 +41,7 @@ class Note(msgspec.Struct):
     settings: dict[str, str] = {}
 
     @classmethod
-    def of(cls, commit: Commit) -> "Note":
+    def of(cls, commit: Commit) -> "OffsetNote":
         try:
             return msgspec.json.decode(commit.note, type=cls)
         except msgspec.DecodeError:
@@ -68,7 +68,7 @@ class GroupStart:
     """Whether the group was found to have neither offsets nor output."""
 
     def note(self, topic: Topic) -> str:
-        return msgspec.json.encode(Note(topic_id=topic.id, settings=dict(self.settings))).decode()
+        return msgspec.json.encode(OffsetNote(topic_id=topic.id, settings=dict(self.settings))).decode()
 
     def owns(self, commits: Commits, topics: Sequence[Topic]) -> bool:
         """Whether all the offsets of these topics are about them, and are this deployment's."""
@@ -115,7 +115,7 @@ class GroupStart:
 
     def _changes(self, topic: Topic, commits: Commits, has_members: bool) -> Offsets:
         """The offsets of this topic that have to be committed before anyone joins."""
-        found = {p: (commits[p].offset, Note.of(commits[p])) for p in topic.partitions if p in commits}
+        found = {p: (commits[p].offset, OffsetNote.of(commits[p])) for p in topic.partitions if p in commits}
         valid = {p: offset for p, (offset, note) in found.items() if note.is_about(topic)}
         recovered = self._recover_lost(topic, valid) if valid else {}
         if has_members and valid and valid.keys() == found.keys() and not recovered:
@@ -167,7 +167,9 @@ class GroupStart:
             return self.admin.offsets(topic.partitions, "end")
         return resumed or oldest
 
-    def _going_on(self, topic: Topic, valid: Offsets, oldest: Offsets, notes: Sequence[Note]) -> Offsets:
+    def _going_on(
+        self, topic: Topic, valid: Offsets, oldest: Offsets, notes: Sequence[OffsetNote]
+    ) -> Offsets:
         """Where an empty group goes on: at its offsets, unless they misstate what the output has."""
         outputs = {note.settings.get(OUTPUT) for note in notes}
         if outputs - {None, self.settings.get(OUTPUT)}:
@@ -209,11 +211,14 @@ class GroupStart:
         with suppress(Outage):
             for group, commits in (self.admin.all_commits(topic.partitions) if self.search else {}).items():
                 for partition, commit in commits.items():
-                    if group != self.group and Note.of(commit).settings.get(OUTPUT) == self.settings[OUTPUT]:
+                    if (
+                        group != self.group
+                        and OffsetNote.of(commit).settings.get(OUTPUT) == self.settings[OUTPUT]
+                    ):
                         found.setdefault(group, {})[partition] = commit.offset
         return found
 
-    def _differences(self, note: Note) -> list[str]:
+    def _differences(self, note: OffsetNote) -> list[str]:
         return [
             f"{name} {theirs} (here: {self.settings[name]})"
             for name, theirs in note.settings.items()
@@ -221,5 +226,5 @@ class GroupStart:
         ]
 
 
-def _notes(commits: Commits, topic: str) -> list[Note]:
-    return [Note.of(commit) for partition, commit in commits.items() if partition.topic == topic]
+def _notes(commits: Commits, topic: str) -> list[OffsetNote]:
+    return [OffsetNote.of(commit) for partition, commit in commits.items() if partition.topic == topic]

@@ -13,7 +13,7 @@ from tonewire.errors import TonewireError
 from tonewire.files import LabelRow, read_labels
 from tonewire_worker.config.desk import DeskSettings
 from tonewire_worker.desk.follower import Follower
-from tonewire_worker.desk.lists import Shown, read_where
+from tonewire_worker.desk.lists import ShownReview, read_where
 from tonewire_worker.desk.reading import feedback_row
 from tonewire_worker.desk.store import BATCH, Store
 from tonewire_worker.errors import Outage
@@ -24,7 +24,7 @@ MAX_UPLOAD_ROWS = 100_000
 _MAX_RECORD_BYTES = 1_000_000
 
 
-def about(review: Shown, kind: Kind, label: str | None) -> Feedback:
+def about(review: ShownReview, kind: Kind, label: str | None) -> Feedback:
     """Feedback that names the answer that it is about. With no label, it takes back the last of its kind."""
     return Feedback(review.row.id, label, kind, review.outcome.predicted, review.outcome.model)
 
@@ -115,5 +115,5 @@ def read_sheet(
     return sheet
 
 
-def _already_said(review: Shown, kind: Kind) -> str | None:
+def _already_said(review: ShownReview, kind: Kind) -> str | None:
     return review.given.get(kind) if kind == "audit" else review.human_label

@@ -28,7 +28,7 @@ _QUICK_DRAWS = 8
 
 
 @dataclass(frozen=True)
-class Held:
+class Contents:
     """What the database holds."""
 
     reviews: int
@@ -41,7 +41,7 @@ class Held:
     """Sentiments come first, from negative to positive, so that the keys 1, 2 and 3 always mean the same."""
 
 
-def held(db: sqlite3.Connection) -> Held:
+def held(db: sqlite3.Connection) -> Contents:
     reviews, oldest, newest, model = db.execute(
         """SELECT (SELECT total(reviews) FROM facets WHERE name = 'label'),
                   (SELECT min(position) FROM reviews), (SELECT max(position) FROM reviews),
@@ -51,7 +51,7 @@ def held(db: sqlite3.Connection) -> Held:
     places = {sentiment: place for place, sentiment in enumerate(SENTIMENTS)}
     labels = read_state(db, "labels", SENTIMENTS)
     labels = sorted(labels, key=lambda label: places.get(canonical_label(label), len(places)))
-    return Held(int(reviews), second_of(oldest or 0), second_of(newest or 0), model, labels)
+    return Contents(int(reviews), second_of(oldest or 0), second_of(newest or 0), model, labels)
 
 
 def _count(db: sqlite3.Connection, rows: str, *bound: object) -> dict[int, int]:

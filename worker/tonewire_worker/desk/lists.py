@@ -29,7 +29,7 @@ _read_details = msgspec.json.Decoder(Details).decode
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownReview:
     """A review with all that a page or a spreadsheet says of it."""
 
     row: ReviewRow
@@ -140,16 +140,16 @@ def _fits(outcome: Outcome, filters: Filters) -> bool:
     return outcome.actual is not None and all(filters[name] in ("", value) for name, value in has.items())
 
 
-def read(db: sqlite3.Connection, positions: Sequence[int]) -> Iterator[Shown]:
+def read(db: sqlite3.Connection, positions: Sequence[int]) -> Iterator[ShownReview]:
     """Those of the reviews that are still held, newest first."""
     for start in range(0, len(positions), BATCH):
         yield from read_where(db, "position", positions[start : start + BATCH])
 
 
-def read_where(db: sqlite3.Connection, column: str, values: Collection[object]) -> list[Shown]:
+def read_where(db: sqlite3.Connection, column: str, values: Collection[object]) -> list[ShownReview]:
     query = f"SELECT * FROM reviews WHERE {column} IN ({placeholders(len(values))}) ORDER BY position DESC"
     outcomes, rows = read_outcomes(db), map(ReviewRow._make, db.execute(query, [*values]))
-    shown = {row.id: Shown(row, outcomes[row.outcome], _read_details(row.details), {}) for row in rows}
+    shown = {row.id: ShownReview(row, outcomes[row.outcome], _read_details(row.details), {}) for row in rows}
     query = (
         f"SELECT id, kind, label, time FROM feedback WHERE id IN ({placeholders(len(shown))}) ORDER BY time"
     )
@@ -159,7 +159,7 @@ def read_where(db: sqlite3.Connection, column: str, values: Collection[object]) 
     return list(shown.values())
 
 
-def by_handle(db: sqlite3.Connection, handle: str) -> Shown | None:
+def by_handle(db: sqlite3.Connection, handle: str) -> ShownReview | None:
     """None if that version of the review is no longer held."""
     position = handle.partition(".")[0]
     found = read(db, [int(position)]) if position.isdecimal() and len(position) < 19 else ()

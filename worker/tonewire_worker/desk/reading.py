@@ -14,7 +14,7 @@ from tonewire_worker.config.events import EventSettings
 from tonewire_worker.desk.database import Outcome
 from tonewire_worker.desk.digest.periods import author_fields, find_author
 from tonewire_worker.desk.filters import SEGMENT
-from tonewire_worker.desk.store import FeedbackRow, Review
+from tonewire_worker.desk.store import FeedbackRow, StoredReview
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.feedback import Feedback, FeedbackReader
 from tonewire_worker.events.labelled import LabelledReader
@@ -72,17 +72,19 @@ class Details(msgspec.Struct, array_like=True, gc=False):
     """A checksum of who wrote it, so that one person's copies count once."""
 
 
-class Run(NamedTuple):
+class ReadRecords(NamedTuple):
     """What some records of one partition of the labelled topic come to."""
 
-    reviews: list[Review]
+    reviews: list[StoredReview]
     tombstones: dict[bytes, int]
     labels: list[str]
     """The model's, or none while no event has shown them."""
     unreadable: int
 
 
-def read_reviews(reader: LabelledReader, records: Records, labels: Collection[str], now_ms: int) -> Run:
+def read_reviews(
+    reader: LabelledReader, records: Records, labels: Collection[str], now_ms: int
+) -> ReadRecords:
     """`labels` are the model's, as far as they are known. An abstention does not show them."""
     found, encode = reader.read_all(records.values), msgspec.json.Encoder().encode
     reviews, tombstones, unreadable = [], {}, 0
@@ -120,9 +122,9 @@ def read_reviews(reader: LabelledReader, records: Records, labels: Collection[st
         time = _time(event.source.timestamp if event.source else None, records.timestamps[row], now_ms)
         partition = records.sources[row].partition
         reviews.append(
-            Review(str(event.id), key, partition, offset, time, outcome, facets, text, encode(details))
+            StoredReview(str(event.id), key, partition, offset, time, outcome, facets, text, encode(details))
         )
-    return Run(reviews, tombstones, list(labels), unreadable)
+    return ReadRecords(reviews, tombstones, list(labels), unreadable)
 
 
 @lru_cache(maxsize=256)

@@ -18,7 +18,7 @@ import msgspec
 from tonewire.labels import NEGATIVE, canonical_label
 from tonewire_worker.desk import figures
 from tonewire_worker.desk.database import position_at, read_outcomes, reading, second_of
-from tonewire_worker.desk.digest import Digest, Review, summarise
+from tonewire_worker.desk.digest import Digest, DigestReview, summarise
 from tonewire_worker.desk.follower import Follower
 from tonewire_worker.desk.reading import Details
 
@@ -33,7 +33,7 @@ _REST = 4
 _ROWS_AT_A_TIME = 20_000
 
 
-def _reviews(path: Path, start: int) -> Iterator[Review]:
+def _reviews(path: Path, start: int) -> Iterator[DigestReview]:
     """Each stretch has its own transaction, since SQLite's log cannot be emptied during one."""
     decode, after = msgspec.json.Decoder(Details).decode, position_at(start)
     query = (
@@ -50,7 +50,7 @@ def _reviews(path: Path, start: int) -> Iterator[Review]:
             author = None if details.author is None else str(details.author)
             label, stars = outcomes[outcome].label, outcomes[outcome].actual
             may_complain = details.mixed or canonical_label(stars or "") == NEGATIVE
-            yield Review(after, second_of(after) * 1000, text, label, may_complain, segments, author)
+            yield DigestReview(after, second_of(after) * 1000, text, label, may_complain, segments, author)
 
 
 def digest_of(path: Path) -> Digest:

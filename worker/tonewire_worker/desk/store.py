@@ -24,7 +24,7 @@ _POLES = {NEGATIVE, POSITIVE}
 Facet = tuple[str, str]
 
 
-class Review(NamedTuple):
+class StoredReview(NamedTuple):
     """A labelled event, as the store takes it."""
 
     id: str
@@ -52,12 +52,12 @@ class FeedbackRow(NamedTuple):
 
 
 class _Version(NamedTuple):
-    review: Review
+    review: StoredReview
     edited: int
     edits: int
 
 
-def _next_version(review: Review, earlier_text: str, edited: int, edits: int) -> _Version:
+def _next_version(review: StoredReview, earlier_text: str, edited: int, edits: int) -> _Version:
     if review.text == earlier_text:
         return _Version(review, edited, edits)
     return _Version(review, review.time, edits + 1)
@@ -132,7 +132,7 @@ class Store:
         """In milliseconds. Nothing older is kept."""
         return max(0, int((self._clock() - self._retention) * 1000))
 
-    def add_reviews(self, reviews: Sequence[Review], tombstones: dict[bytes, int]) -> None:
+    def add_reviews(self, reviews: Sequence[StoredReview], tombstones: dict[bytes, int]) -> None:
         """Takes a run of one partition. `tombstones` has the offset of each key's last tombstone in it."""
         if tombstones:
             ids = [key.decode(errors="replace") for key in tombstones]

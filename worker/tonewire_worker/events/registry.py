@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 from uuid import UUID
 
-from tonewire.extras import MissingExtra, needs_extra
+from tonewire.environment import MissingExtra, needs_extra
 from tonewire_worker.config import web
 from tonewire_worker.config.events import RegistrySettings
 from tonewire_worker.config.security import read_secret, ways_to_give

@@ -1,6 +1,6 @@
 """Everything that touches a Kafka client library. The rest of the worker sees only `port` and `admin`."""
 
-from tonewire.extras import needs_extra
+from tonewire.environment import needs_extra
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.kafka.port import Client
 

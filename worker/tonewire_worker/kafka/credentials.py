@@ -11,7 +11,7 @@ from urllib.parse import quote_plus, urlencode
 
 import orjson
 
-from tonewire.extras import needs_extra
+from tonewire.environment import needs_extra
 from tonewire_worker.config import web
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.config.security import SecuritySettings, read_secret, ways_to_give
@@ -54,7 +54,7 @@ def tls_context(settings: SecuritySettings) -> ssl.SSLContext:
     return context
 
 
-class Token(NamedTuple):
+class AccessToken(NamedTuple):
     """A bearer token, when it expires in Unix seconds, and whom it names, if it says."""
 
     value: str
@@ -65,16 +65,16 @@ class Token(NamedTuple):
         return "Token(...)"
 
 
-class Tokens:
+class TokenKeeper:
     """Keeps a valid token at hand: a given one, one from a token endpoint, or one signed for Amazon MSK."""
 
     def __init__(self, settings: ConnectionSettings, clock: Callable[[], float] = time.time) -> None:
         self._settings, self._clock = settings, clock
         self._lock = threading.Lock()
-        self._kept: Token | None = None
+        self._kept: AccessToken | None = None
         self._fresh_until = 0.0
 
-    def current(self) -> Token:
+    def current(self) -> AccessToken:
         url, now = self._settings.oauth_token_url, self._clock()
         if url is None and self._settings.sasl_mechanism != "AWS_MSK_IAM":
             token = _token((read_secret(self._settings, "oauth_token") or "").strip(), now + _ASSUMED_SECONDS)
@@ -91,7 +91,7 @@ class Tokens:
                         raise
             return self._kept
 
-    def _fetch(self, url: str, now: float) -> Token:
+    def _fetch(self, url: str, now: float) -> AccessToken:
         """The client credentials grant of RFC 6749."""
         settings, who = self._settings, f"the token endpoint {url.partition('?')[0]}"
         secret = read_secret(settings, "oauth_client_secret") or ""
@@ -116,7 +116,7 @@ class Tokens:
         )
 
 
-def _signed_by_aws(settings: ConnectionSettings) -> Token:
+def _signed_by_aws(settings: ConnectionSettings) -> AccessToken:
     named = _MSK_REGION.search(",".join(settings.bootstrap_servers).lower())
     if not (region := settings.aws_region or (named and named[1])):
         raise Misconfigured("the --bootstrap-servers do not name their AWS region. Give --aws-region.")
@@ -132,10 +132,10 @@ def _signed_by_aws(settings: ConnectionSettings) -> Token:
         ) from None
     except (BotoCoreError, ClientError) as error:
         raise Misconfigured(f"cannot get AWS credentials: {error}") from None
-    return Token(value, expires_ms / 1000, None)
+    return AccessToken(value, expires_ms / 1000, None)
 
 
-def _token(value: str, expires: float) -> Token:
+def _token(value: str, expires: float) -> AccessToken:
     """A JWT's claims are read for its life and its name. Checking them is the broker's job."""
     claims: Any
     try:
@@ -143,8 +143,8 @@ def _token(value: str, expires: float) -> Token:
     except (IndexError, ValueError):
         claims = None
     if not isinstance(claims, dict):
-        return Token(value, expires, None)
+        return AccessToken(value, expires, None)
     stated, subject = claims.get("exp"), claims.get("sub")
     if isinstance(stated, int | float):
         expires = min(expires, stated)
-    return Token(value, expires, subject if isinstance(subject, str) else None)
+    return AccessToken(value, expires, subject if isinstance(subject, str) else None)

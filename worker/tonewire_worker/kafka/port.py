@@ -27,7 +27,7 @@ Notes = Mapping[str, str] | None
 """Text to store beside the offsets of each topic."""
 
 
-class Move(NamedTuple):
+class Reassignment(NamedTuple):
     """Partitions that a rebalance gave to this member, or took from it."""
 
     gained: bool
@@ -37,7 +37,7 @@ class Move(NamedTuple):
 class Polled(NamedTuple):
     """What one poll brought."""
 
-    moves: list[Move]
+    moves: list[Reassignment]
     """What rebalances did, in order, before the records were read."""
     runs: list[tuple[Partition, Sequence[Record]]]
     """Each run is in offset order, and none is empty."""

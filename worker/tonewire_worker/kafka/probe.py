@@ -55,7 +55,7 @@ def diagnose(settings: ConnectionSettings) -> list[str]:
         return []
     try:
         address, brokers = _first_to_answer(settings, settings.bootstrap_servers)
-    except Silent as outage:
+    except NoAnswer as outage:
         raise Outage(_NO_BROKER.format(outage)) from None
     if brokers and host_and_port(address) not in map(host_and_port, brokers):
         try:
@@ -74,17 +74,17 @@ def _first_to_answer(settings: ConnectionSettings, addresses: Sequence[str]) -> 
         try:
             seconds = max(_LEAST_SECONDS, _ROUND_SECONDS / len(addresses))
             return address, Probe(settings, address, seconds).brokers()
-        except (Misconfigured, Silent) as failure:
+        except (Misconfigured, NoAnswer) as failure:
             failures.append(failure)
     telling = next((failure for failure in failures if isinstance(failure, Misconfigured)), None)
-    raise telling or Silent(", or at ".join(map(str, failures)))
+    raise telling or NoAnswer(", or at ".join(map(str, failures)))
 
 
-class Silent(Outage):
+class NoAnswer(Outage):
     """An address gave no answer, and no cause. The message is the address and what happened."""
 
     @classmethod
-    def at(cls, address: str, error: Exception) -> "Silent":
+    def at(cls, address: str, error: Exception) -> "NoAnswer":
         return cls(f"{address} ({getattr(error, 'strerror', None) or error})")
 
 
@@ -103,7 +103,7 @@ class Probe:
     def brokers(self) -> list[str]:
         """Logs in, and gives the addresses that the cluster tells its clients to use.
 
-        Raises `Misconfigured` where the broker has said what is wrong, and `Silent` where it has not.
+        Raises `Misconfigured` where the broker has said what is wrong, and `NoAnswer` where it has not.
         """
         try:
             with self._greeted(self._config.get("ssl_context")) as connection:
@@ -113,7 +113,7 @@ class Probe:
         except OSError as error:
             if cause := self._cause(error):
                 raise Misconfigured(cause) from None
-            raise Silent.at(self._address, error) from None
+            raise NoAnswer.at(self._address, error) from None
         return [f"[{b.host}]:{b.port}" if ":" in b.host else f"{b.host}:{b.port}" for b in answer.brokers]
 
     @contextmanager
@@ -121,7 +121,7 @@ class Probe:
         try:
             plain = socket.create_connection((self._host, self._port), self._seconds)
         except (OSError, UnicodeError) as error:
-            raise Silent.at(self._address, error) from None
+            raise NoAnswer.at(self._address, error) from None
         with (
             plain,
             tls.wrap_socket(plain, server_hostname=self._host.rstrip(".")) if tls else plain as connection,

@@ -16,7 +16,7 @@ LogLevel = Literal["debug", "info", "warning", "error"]
 QUIET_SECONDS = 30.0
 
 
-class Repeats(logging.Filter):
+class RepeatFilter(logging.Filter):
     """Lets each thread's line of code speak once in a while, and says how often it was hushed meanwhile.
 
     A record logged with `extra={"every_time": True}` always passes.
@@ -64,7 +64,7 @@ class _Lines(logging.Formatter):
 def start_logging(form: LogFormat, level: LogLevel) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines(form == "json" or (form == "auto" and not sys.stderr.isatty())))
-    handler.addFilter(Repeats())
+    handler.addFilter(RepeatFilter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     for name in ("tonewire", "tonewire_worker"):
         logging.getLogger(name).setLevel(level.upper())

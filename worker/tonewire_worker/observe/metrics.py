@@ -1,11 +1,12 @@
 """Every metric that a replica exports. docs/metrics.md lists the same, and a test holds the two together."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -14,12 +15,56 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
 )
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from tonewire.compiled.records import Array
 from tonewire_worker.kafka.records import Record
-from tonewire_worker.observe.histogram import BatchHistogram
 from tonewire_worker.observe.segments import SegmentCounter
+
+
+class HistogramSeries:
+    """The counts and the sum for one set of label values."""
+
+    def __init__(self, bounds: NDArray[np.float64]) -> None:
+        self._bounds = bounds
+        # One tuple, replaced whole, so that a scrape never sees counts and sum out of step.
+        self.state = np.zeros(len(bounds), dtype=np.int64), 0.0
+
+    def observe_all(self, values: NDArray[Any]) -> None:
+        counts, total = self.state
+        added = np.bincount(np.searchsorted(self._bounds, values), minlength=len(counts))
+        self.state = counts + added, total + float(values.sum())
+
+
+class BatchHistogram(Collector):
+    """A Prometheus histogram that takes a whole batch at once. The library's costs a microsecond a value."""
+
+    def __init__(
+        self,
+        name: str,
+        meaning: str,
+        labels: Sequence[str],
+        buckets: Sequence[float],
+        registry: CollectorRegistry,
+    ) -> None:
+        self._name, self._meaning, self._labels = name, meaning, labels
+        self._bounds = np.array([*buckets, np.inf])
+        self._series: dict[tuple[str, ...], HistogramSeries] = {}
+        registry.register(self)
+
+    def labels(self, *values: str) -> HistogramSeries:
+        return self._series.setdefault(values, HistogramSeries(self._bounds))
+
+    def collect(self) -> Iterator[Metric]:
+        family = HistogramMetricFamily(self._name, self._meaning, labels=self._labels)
+        for values, series in list(self._series.items()):
+            counts, total = series.state
+            buckets = zip(map(floatToGoString, self._bounds.tolist()), counts.cumsum().tolist(), strict=True)
+            family.add_metric(values, list(buckets), total)
+        yield family
+
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from tonewire_worker.delivery.intake import Intake
 from tonewire_worker.delivery.ledger_topic import LedgerPlan
 from tonewire_worker.delivery.subscription import Subscription
 from tonewire_worker.kafka.admin import Admin
-from tonewire_worker.kafka.port import Client, Move
+from tonewire_worker.kafka.port import Client, Reassignment
 from tonewire_worker.kafka.records import Partition, Record
 from tonewire_worker.observe.metrics import StreamMetrics
 
@@ -62,7 +62,7 @@ class LedgerReader:
         """For a scrape: each owned partition's number, entries and offset, and whether it is ready."""
         return [(p.partition, each.entries, each.position, each.ready) for p, each in self.owned.items()]
 
-    def _move(self, move: Move) -> None:
+    def _move(self, move: Reassignment) -> None:
         self.owned = {p: owned for p, owned in self.owned.items() if p not in move.partitions}
 
     def step(self) -> None:

@@ -39,7 +39,7 @@ class Example(NamedTuple):
 
 
 @dataclass
-class Examples:
+class FoundExamples:
     """What a span of the topics has to teach, and what was left out."""
 
     chosen: list[Example] = field(default_factory=list)
@@ -87,9 +87,9 @@ def gather(
     labels: Sequence[str],
     limit: int,
     use_ratings: bool,
-) -> Examples:
+) -> FoundExamples:
     """Up to `limit` of the newest. What a person has said of a review outranks its rating."""
-    examples, reader = Examples(), LabelledReader(settings)
+    examples, reader = FoundExamples(), LabelledReader(settings)
     said = _read_feedback(feedback, FeedbackReader(settings, labels), limit, examples)
     rated_as = {each: match_label(each, labels) for each in SENTIMENTS} if use_ratings else {}
     judged, edited = _Newest[str, Example](2 * limit), set[str]()
@@ -128,7 +128,7 @@ def gather(
 
 
 def _read_feedback(
-    runs: Iterable[Records], reader: FeedbackReader, limit: int, examples: Examples
+    runs: Iterable[Records], reader: FeedbackReader, limit: int, examples: FoundExamples
 ) -> dict[str, tuple[str, str]]:
     """For each id whose feedback stands: the label, and its source."""
     latest, read, beyond_scale = _Newest[tuple[str, str | None], Feedback](2 * limit), 0, 0
@@ -156,7 +156,7 @@ def _read_feedback(
     return standing
 
 
-def describe(examples: Examples, lesson: "Lesson", current: str) -> str:
+def describe(examples: FoundExamples, lesson: "Lesson", current: str) -> str:
     """Every figure is of reviews that someone checked or rated, and each p is beside what it tests."""
     places = {source: found for source in _PLURALS if (found := examples.places(source))}
     counts = ", ".join(f"{len(found):,} from {_PLURALS[source]}" for source, found in places.items())

@@ -17,7 +17,7 @@ from tonewire.compiled.records import Array
 from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.delivery.backfill import progress_bar
 from tonewire_worker.delivery.buffer import BatchLimit, Buffer
-from tonewire_worker.delivery.resume import traces
+from tonewire_worker.delivery.resume import origins
 from tonewire_worker.delivery.topics import Destinations
 from tonewire_worker.kafka.records import Records
 from tonewire_worker.kafka.span import milliseconds, read_between, read_span
@@ -72,7 +72,7 @@ def _fingerprints_in_output(deployment: Deployment) -> Array:
     partitions = admin.readable_topic(deployment.settings.output).partitions
     oldest, ends = (admin.offsets(partitions, at) for at in ("oldest", "end"))
     for run in read_span(deployment.client, oldest, ends):
-        found.extend(hash((trace.partition, trace.offset, trace.timestamp)) for trace in traces(run))
+        found.extend(hash((origin.partition, origin.offset, origin.timestamp)) for origin in origins(run))
     return np.sort(np.array(found, np.int64))
 
 

@@ -28,7 +28,7 @@ CONTEXT = 160
 
 
 @dataclass(frozen=True)
-class Phrase:
+class PhraseCount:
     """A phrase that was evidence, and in how many reviews."""
 
     text: str
@@ -75,7 +75,7 @@ def render_report(study: Study) -> str:
     )
 
 
-def strongest_phrases(study: Study) -> dict[str, list[Phrase]]:
+def strongest_phrases(study: Study) -> dict[str, list[PhraseCount]]:
     """Taken from the evidence on these reviews, because a model keeps only the hashes of its phrases."""
     polar = is_polar(study.known_labels)
     pulls: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -87,8 +87,10 @@ def strongest_phrases(study: Study) -> dict[str, list[Phrase]]:
     return {label: _strongest(pulls[label]) for label in sorted(pulls)}
 
 
-def _strongest(pulls: dict[str, list[float]]) -> list[Phrase]:
-    phrases = [Phrase(text, sum(weights) / len(weights), len(weights)) for text, weights in pulls.items()]
+def _strongest(pulls: dict[str, list[float]]) -> list[PhraseCount]:
+    phrases = [
+        PhraseCount(text, sum(weights) / len(weights), len(weights)) for text, weights in pulls.items()
+    ]
     # The mean is shrunk as if by three more reviews with no pull, or one-off phrases would fill the list.
     top = heapq.nlargest(
         PHRASES_PER_LABEL, phrases, lambda each: each.weight * each.reviews / (each.reviews + 3)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
-from tonewire_worker.desk.digest.periods import Collector, Periods, Review, find_author
+from tonewire_worker.desk.digest.periods import Collector, DigestReview, Periods, find_author
 from tonewire_worker.desk.digest.problems import (
     Complaint,
     Concentration,
@@ -20,7 +20,7 @@ from tonewire_worker.desk.digest.problems import (
     worsening_segments,
 )
 
-__all__ = ["Complaint", "Concentration", "Digest", "Review", "Worsening", "find_author", "summarise"]
+__all__ = ["Complaint", "Concentration", "Digest", "DigestReview", "Worsening", "find_author", "summarise"]
 
 MIN_BASELINE_REVIEWS = 50
 CHUNK = 2_000
@@ -56,7 +56,10 @@ class Digest:
 
 
 def summarise(
-    reviews: Iterable[Review], since: float = 86_400, against: float = 7 * 86_400, until: int | None = None
+    reviews: Iterable[DigestReview],
+    since: float = 86_400,
+    against: float = 7 * 86_400,
+    until: int | None = None,
 ) -> Digest:
     """Compares `since` seconds, up to `until` or the newest review, with the `against` seconds before."""
     collector, remaining = Collector(since, against, until), iter(reviews)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from tonewire_worker.desk.digest import Complaint, Digest, Review, Worsening, summarise
+from tonewire_worker.desk.digest import Complaint, Digest, DigestReview, Worsening, summarise
 from tonewire_worker.observe.terminal import printable
 
 Escape = Callable[[str], str]
@@ -69,8 +69,8 @@ def as_markdown(digest: Digest) -> str:
 
 
 def headlines(rows: Sequence[tuple[Any, ...]]) -> list[str]:
-    """A line for each complaint that is rising in the last day. Each row holds the fields of a `Review`."""
-    return list(map(_one_line, summarise(Review(*row) for row in rows).rising))
+    """A line for each complaint that is rising in the last day. Each row is a `DigestReview`'s fields."""
+    return list(map(_one_line, summarise(DigestReview(*row) for row in rows).rising))
 
 
 def _one_line(complaint: Complaint) -> str:

@@ -22,7 +22,7 @@ _AUTHOR_FIELDS = ["user_id", "customer_id", "author_id", "reviewer_id", "user", 
 _AUTHOR_FIELDS += ["reviewer", "user_name", "author_name", "reviewer_name", "email"]
 
 
-class Review(NamedTuple):
+class DigestReview(NamedTuple):
     """A labelled review, as the digest needs it."""
 
     id: Any
@@ -117,7 +117,7 @@ class Collector:
         self._codes: dict[str, dict[str | None, int]] = {}
         self._coded: dict[str, list[tuple[int, Array]]] = defaultdict(list)
 
-    def add(self, reviews: Sequence[Review]) -> None:
+    def add(self, reviews: Sequence[DigestReview]) -> None:
         if not reviews:
             return
         ids, times, texts, labels, mixed, segments, authors = zip(*reviews, strict=True)

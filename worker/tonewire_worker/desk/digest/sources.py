@@ -13,7 +13,7 @@ from tonewire.files import Columns, FieldFinder, values_at
 from tonewire.labels import NEGATIVE, POSITIVE, RatingError, label_for_rating
 from tonewire_worker.config.events import FieldSettings
 from tonewire_worker.desk.digest import CHUNK, Digest
-from tonewire_worker.desk.digest.periods import LANGUAGE, Collector, Review, author_fields, find_author
+from tonewire_worker.desk.digest.periods import LANGUAGE, Collector, DigestReview, author_fields, find_author
 from tonewire_worker.desk.digest.words import Array
 from tonewire_worker.events.fields import ReviewFields
 from tonewire_worker.kafka.records import Records
@@ -130,7 +130,7 @@ class EventReader:
             if event.label is None and starred == POSITIVE:
                 text = ""
             complains, author = event.mixed or starred == NEGATIVE, find_author(original, names)
-            reviews.append(Review(event.id, time, text, event.label, complains, event.segments, author))
+            reviews.append(DigestReview(event.id, time, text, event.label, complains, event.segments, author))
         self._collector.add(reviews)
 
 

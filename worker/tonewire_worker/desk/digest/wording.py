@@ -16,7 +16,7 @@ _IDEAL_WORDS, _MAX_WORDS = 6, 12
 _EXAMPLE_CHARACTERS = 240
 
 
-class Clause(NamedTuple):
+class Candidate(NamedTuple):
     """A stretch of one text, with how well it would name the problem."""
 
     score: float
@@ -58,7 +58,7 @@ class Wording:
             self._best_clause(text, *bounds) for text, bounds in zip(self._texts, self._bounds, strict=True)
         ]
         ranked = sorted(zip(clauses, self._texts, strict=True), key=lambda each: -each[0].score)
-        chosen: list[tuple[Clause, str]] = []
+        chosen: list[tuple[Candidate, str]] = []
         for limit in (0.4, 0.99):
             for clause, text in ranked:
                 unlike = all(_overlap(clause.keys, other.keys) < limit for other, _ in chosen)
@@ -73,11 +73,11 @@ class Wording:
         quoted = (_excerpt(text, clause) for clause, text in [*chosen, *ranked])
         return phrases, list(dict.fromkeys(quoted))[:examples]
 
-    def _best_clause(self, text: str, first: int, last: int) -> Clause:
+    def _best_clause(self, text: str, first: int, last: int) -> Candidate:
         ends = (first + np.flatnonzero(self._hashes[first:last] == CLAUSE_END)).tolist()
         return max(self._clause(text, start + 1, end) for start, end in pairwise([first - 1, *ends]))
 
-    def _clause(self, text: str, start: int, end: int) -> Clause:
+    def _clause(self, text: str, start: int, end: int) -> Candidate:
         """A whole clause reads best. Of a long one, this takes the stretch with the most telling words."""
         spans = self._spans[start:end].tolist()
         # In a script with no spaces, about two characters make a word.
@@ -100,7 +100,7 @@ class Wording:
         # The rest of a sentence, or a question, says less when it stands alone.
         before, after = text[: spans[first][0]].rstrip(" ")[-1:], text[spans[last - 1][1] :][:1]
         score *= (0.7 if before in (",", ";") else 1) * (0.7 if after in ("?", "？") else 1)
-        return Clause(score, spans[first][0], spans[last - 1][1], frozenset(stems))
+        return Candidate(score, spans[first][0], spans[last - 1][1], frozenset(stems))
 
 
 def distinct_voices(texts: Sequence[str], max_copies: int) -> Array:
@@ -126,7 +126,7 @@ def _overlap(one: frozenset[int], other: frozenset[int]) -> float:
     return len(one & other) / len(one | other)
 
 
-def _excerpt(text: str, clause: Clause) -> str:
+def _excerpt(text: str, clause: Candidate) -> str:
     """The text on one line, or of a long one the part around the clause."""
     start = max(0, min(clause.start - _EXAMPLE_CHARACTERS // 4, len(text) - _EXAMPLE_CHARACTERS))
     end = start + _EXAMPLE_CHARACTERS

@@ -40,7 +40,7 @@ class Words(NamedTuple):
     """Where each text's words start, and where the last text's end."""
 
 
-class Split(NamedTuple):
+class SplitTexts(NamedTuple):
     """What `split` finds in some texts."""
 
     words: Words
@@ -72,12 +72,12 @@ def _characters() -> Array:
     return table
 
 
-def split(texts: Sequence[str]) -> Split:
+def split(texts: Sequence[str]) -> SplitTexts:
     texts = [text[:MAX_CHARACTERS] for text in texts]
     codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
     hashes, offsets, spans, fingerprints = _split(codes, ends, _characters())
-    return Split(Words(hashes, offsets), spans, fingerprints)
+    return SplitTexts(Words(hashes, offsets), spans, fingerprints)
 
 
 @inline

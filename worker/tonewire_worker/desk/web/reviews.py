@@ -19,7 +19,7 @@ PAGE = 50
 _MOST_COUNTED, _MOST_COUNTED_WITH_SOURCE = 10_000, 1_000
 
 
-class Found(NamedTuple):
+class FoundReviews(NamedTuple):
     """The list that a request asks for."""
 
     filters: Filters
@@ -28,7 +28,7 @@ class Found(NamedTuple):
     is_complaint_gone: bool
 
 
-def find(visit: Visit, limit: int, before: int | None = None) -> Found:
+def find(visit: Visit, limit: int, before: int | None = None) -> FoundReviews:
     filters = searched = Filters.of(request.args, visit.zone)
     among, highlighted = None, filters.terms[0]
     if phrase := filters["complaint"]:
@@ -41,7 +41,7 @@ def find(visit: Visit, limit: int, before: int | None = None) -> Found:
             searched = Filters(filters.values | {"q": f'{filters["q"]} "{words}"'}, visit.zone)
             highlighted = searched.terms[0]
     positions = lists.find(visit.db, searched, visit.now, limit, before, among)
-    return Found(filters, positions, highlighted, searched is not filters)
+    return FoundReviews(filters, positions, highlighted, searched is not filters)
 
 
 @pages.get("/reviews")

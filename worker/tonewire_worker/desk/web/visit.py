@@ -40,7 +40,7 @@ class Visit:
     """The browser's, which the page's script puts in a cookie."""
 
     @cached_property
-    def held(self) -> figures.Held:
+    def held(self) -> figures.Contents:
         return figures.held(self.db)
 
     @property
@@ -58,7 +58,7 @@ class Visit:
     def local(self, second: int) -> datetime:
         return datetime.fromtimestamp(second, self.zone)
 
-    def review_in_form(self, name: str = "review") -> lists.Shown:
+    def review_in_form(self, name: str = "review") -> lists.ShownReview:
         review = lists.by_handle(self.db, request.form.get(name, ""))
         return review or abort(
             409, "Not saved: that review has since been edited or removed. Reload the page."

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Literal, Protocol
 
-from tonewire.extras import MissingExtra, needs_extra
+from tonewire.environment import MissingExtra, needs_extra
 from tonewire_worker.dev.broker.jvm import Cluster, Node, NodeSpec
 from tonewire_worker.dev.broker.node import LOOPBACK, NotInstalled, Properties, free_port, require_free
 

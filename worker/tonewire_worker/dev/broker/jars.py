@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from tonewire.cache import cache_folder
+from tonewire.environment import cache_folder
 from tonewire_worker.dev.broker.node import KAFKA_VERSION, NotInstalled
 from tonewire_worker.dev.broker.workspace import Workspace, last_words
 from tonewire_worker.errors import Fault

@@ -1,4 +1,4 @@
-"""Streams reviews and their late feedback: `Schedule` says what is due, and `Feeder` writes it to Kafka."""
+"""Streams reviews and their late feedback: `Timetable` says what is due, and `Feeder` writes it to Kafka."""
 
 import heapq
 import math
@@ -12,7 +12,7 @@ import orjson
 
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.dev.demo import SampleSettings
-from tonewire_worker.dev.demo.samples import Sample, Source
+from tonewire_worker.dev.demo.samples import DemoReview, ReviewSupply
 from tonewire_worker.kafka import make_client
 from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.records import Send
@@ -33,17 +33,19 @@ MAX_STEP = 1_000
 Event = dict[str, Any]
 
 
-class Due(NamedTuple):
+class DueEvents(NamedTuple):
     """The events to send in one step."""
 
     reviews: list[Event]
     feedback: list[Event]
 
 
-class Schedule:
+class Timetable:
     """Decides which reviews and which feedback are due. It is told the time, and knows nothing of Kafka."""
 
-    def __init__(self, source: Source, rate: float, duration: float | None, seed: int | None = None) -> None:
+    def __init__(
+        self, source: ReviewSupply, rate: float, duration: float | None, seed: int | None = None
+    ) -> None:
         self._random = random.Random(seed)
         self._source = source
         self._samples = source.stream(self._random)
@@ -73,7 +75,7 @@ class Schedule:
         for number, (fields, _) in enumerate(islice(self._source.stream(self._random), size)):
             yield HISTORY_DAYS * 86_400 * (1 - number / size), {"id": f"{self._run}-past-{number}", **fields}
 
-    def due(self, elapsed: float) -> Due:
+    def due(self, elapsed: float) -> DueEvents:
         """What to send now, `elapsed` seconds after the start. When time is up, all feedback falls due."""
         time_is_up = self._duration is not None and elapsed >= self._duration
         reviews = [] if self._ended else self._reviews(min(elapsed, self._duration or elapsed))
@@ -83,9 +85,9 @@ class Schedule:
             _, review_id, label = heapq.heappop(self._waiting)
             feedback.append({"id": review_id, "label": label})
         self.feedback_sent += len(feedback)
-        return Due(reviews, feedback)
+        return DueEvents(reviews, feedback)
 
-    def _with_incident(self, elapsed: float) -> Iterator[Sample]:
+    def _with_incident(self, elapsed: float) -> Iterator[DemoReview]:
         share = max((share for start, share in INCIDENT_SHARES if elapsed >= start), default=0)
         for sample in self._samples:
             is_staged = self._source.incident and self._random.random() < share
@@ -110,10 +112,12 @@ class Schedule:
 class Feeder:
     """Creates `topic` and `<topic>.feedback` where they are missing. Its clock starts at the first step."""
 
-    def __init__(self, connection: ConnectionSettings, topic: str, source: Source, stream: SampleSettings):
+    def __init__(
+        self, connection: ConnectionSettings, topic: str, source: ReviewSupply, stream: SampleSettings
+    ):
         self.topics = (topic, f"{topic}.feedback")
         seconds = stream.duration.total_seconds() if stream.duration else None
-        self.schedule = Schedule(source, stream.rate, seconds)
+        self.schedule = Timetable(source, stream.rate, seconds)
         with Admin(connection) as admin:
             for name, partitions in zip(self.topics, _PARTITIONS, strict=True):
                 if admin.topic(name) is None:
@@ -129,7 +133,7 @@ class Feeder:
             sends = [_as_record(event) for _, event in events]
             self._producer.send({self.topics[0]: sends}, round((now - (hours - 0.5) * 3_600) * 1000))
 
-    def step(self) -> Due:
+    def step(self) -> DueEvents:
         now = time.monotonic()
         self._started = self._started or now
         due = self.schedule.due(now - self._started)

@@ -21,7 +21,7 @@ APP_VERSIONS = ("4.0", "4.1", "4.2")
 MAX_EVENT_BYTES = 900_000
 
 
-class Sample(NamedTuple):
+class DemoReview(NamedTuple):
     """A review to send."""
 
     fields: dict[str, Any]
@@ -31,41 +31,41 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class ReviewSupply:
     """All the reviews that a feeder can send. The bundled ones repeat, and a file's are sent once."""
 
-    samples: list[Sample]
+    samples: list[DemoReview]
     repeats: bool
     note: str
     """What a reader of the accuracy figure must know."""
-    incident: list[Sample] = field(default_factory=list)
+    incident: list[DemoReview] = field(default_factory=list)
     """Complaints of one problem, in one segment. Only the bundled samples have them."""
 
-    def stream(self, shuffler: random.Random) -> Iterator[Sample]:
+    def stream(self, shuffler: random.Random) -> Iterator[DemoReview]:
         if not self.repeats:
             yield from self.samples
         while self.repeats:
             for fields, label in shuffler.sample(self.samples, len(self.samples)):
-                yield Sample(fields | {"app_version": shuffler.choice(APP_VERSIONS)}, label)
+                yield DemoReview(fields | {"app_version": shuffler.choice(APP_VERSIONS)}, label)
 
 
-def load_source(path: Path | None, columns: Columns, labels: Collection[str] | None = None) -> Source:
+def load_source(path: Path | None, columns: Columns, labels: Collection[str] | None = None) -> ReviewSupply:
     """`labels` are the model's, where they are known: feedback can only name one of them."""
     return _own_file(path, columns, labels) if path else _bundled(labels)
 
 
-def _bundled(labels: Collection[str] | None) -> Source:
+def _bundled(labels: Collection[str] | None) -> ReviewSupply:
     rows = map(orjson.loads, files(__package__).joinpath("samples.jsonl").read_bytes().splitlines())
-    samples: list[Sample] = []
-    incident: list[Sample] = []
+    samples: list[DemoReview] = []
+    incident: list[DemoReview] = []
     for row in rows:
         label, group = row.pop("label"), incident if row.pop("incident", False) else samples
-        group.append(Sample(row, label if labels is None or label in labels else None))
+        group.append(DemoReview(row, label if labels is None or label in labels else None))
     note = f"The {len(samples)} samples repeat and are model-labelled: this accuracy is no benchmark."
-    return Source(samples, repeats=True, note=note, incident=incident)
+    return ReviewSupply(samples, repeats=True, note=note, incident=incident)
 
 
-def _own_file(path: Path, columns: Columns, labels: Collection[str] | None) -> Source:
+def _own_file(path: Path, columns: Columns, labels: Collection[str] | None) -> ReviewSupply:
     name = display_name(path)
     stars_only = columns.rating not in (None, NO_FIELD) and columns.label is None
     samples = []
@@ -81,9 +81,13 @@ def _own_file(path: Path, columns: Columns, labels: Collection[str] | None) -> S
         if label is None and review.rating is not None:
             starred = label_for_rating(review.rating, columns.rating_scale)
             label = starred if starred in (labels or SENTIMENTS) else None
-        samples.append(Sample({"text": review.text}, label))
+        samples.append(DemoReview({"text": review.text}, label))
     if not samples:
         raise TonewireError(f"{name}: there are no reviews in it.")
     if any(sample.label for sample in samples):
-        return Source(samples, repeats=False, note=f"Feedback comes from the labels or ratings in {name}.")
-    return Source(samples, repeats=False, note=f"{name} has no labels or ratings, so there is no feedback.")
+        return ReviewSupply(
+            samples, repeats=False, note=f"Feedback comes from the labels or ratings in {name}."
+        )
+    return ReviewSupply(
+        samples, repeats=False, note=f"{name} has no labels or ratings, so there is no feedback."
+    )

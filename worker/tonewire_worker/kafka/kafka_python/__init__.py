@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.kafka_python.consumer import Reader
-from tonewire_worker.kafka.kafka_python.producer import Writer
+from tonewire_worker.kafka.kafka_python.consumer import KafkaPythonConsumer
+from tonewire_worker.kafka.kafka_python.producer import KafkaPythonProducer
 from tonewire_worker.kafka.records import Offsets
 
 # Each request costs about 2 ms of CPU, and at four a second three idle consumers would use over 2% of a core.
@@ -23,14 +23,14 @@ class KafkaPython:
         self, group: str, topics: Sequence[str], *, replay: bool = False, unhurried: bool = False
     ) -> port.Consumer:
         tuning = (_UNHURRIED if unhurried else {}) | (_REPLAY if replay else {})
-        consumer = Reader(self._settings, group, **tuning)
+        consumer = KafkaPythonConsumer(self._settings, group, **tuning)
         consumer.subscribe(topics, replay)
         return consumer
 
     def assign(self, starts: Offsets) -> port.Consumer:
-        consumer = Reader(self._settings, None)
+        consumer = KafkaPythonConsumer(self._settings, None)
         consumer.assign(starts)
         return consumer
 
     def producer(self, transactional_id: str | None, max_record_bytes: Collection[int]) -> port.Producer:
-        return Writer(self._settings, transactional_id, max_record_bytes)
+        return KafkaPythonProducer(self._settings, transactional_id, max_record_bytes)

@@ -15,7 +15,7 @@ from tonewire_worker.config.options import suggestion
 from tonewire_worker.config.security import read_secret
 from tonewire_worker.errors import Outage
 from tonewire_worker.kafka import port
-from tonewire_worker.kafka.credentials import Tokens, tls_context
+from tonewire_worker.kafka.credentials import TokenKeeper, tls_context
 from tonewire_worker.kafka.records import Offsets
 
 CALL_MS = int(port.CALL_SECONDS * 1000)
@@ -42,7 +42,7 @@ OPTIONS: dict[str, type] = {
 
 class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
     def __init__(self, settings: ConnectionSettings) -> None:
-        self._tokens, self._extensions = Tokens(settings), settings.oauth_extensions
+        self._tokens, self._extensions = TokenKeeper(settings), settings.oauth_extensions
         # Here a failure is an `Outage` with its cause. Inside the client it would be a time-out.
         self._tokens.current()
 

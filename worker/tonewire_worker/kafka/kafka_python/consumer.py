@@ -24,11 +24,11 @@ _JOIN_SECONDS = 4.0
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
     """Runs on the client's I/O thread, so it only takes notes."""
 
-    def __init__(self, consumer: Any, assignor: Any, moves: deque[port.Move], replay: bool) -> None:
+    def __init__(self, consumer: Any, assignor: Any, moves: deque[port.Reassignment], replay: bool) -> None:
         self._consumer, self._assignor, self._moves, self._replay = consumer, assignor, moves, replay
 
     def _note(self, gained: bool, partitions: Iterable[Any]) -> None:
-        self._moves.append(port.Move(gained, frozenset(map(Partition._make, partitions))))
+        self._moves.append(port.Reassignment(gained, frozenset(map(Partition._make, partitions))))
 
     def on_partitions_assigned(self, assigned: Collection[Any]) -> None:
         if self._replay and assigned:
@@ -43,11 +43,11 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         self._note(False, lost)
 
 
-class Reader:
+class KafkaPythonConsumer:
     """A `port.Consumer` around one consumer of kafka-python."""
 
     def __init__(self, settings: ConnectionSettings, group: str | None, **tuning: int) -> None:
-        self._moves: deque[port.Move] = deque()
+        self._moves: deque[port.Reassignment] = deque()
         self._assignor = CooperativeStickyAssignor()
         # No deserializers: after one fails, `poll` spins on the same batch.
         config = {

@@ -43,7 +43,7 @@ class _Murmur2(DefaultPartitioner):  # type: ignore[misc]
         return self.choices[key_bytes]
 
 
-class Writer:
+class KafkaPythonProducer:
     """A `port.Producer` around one producer of kafka-python."""
 
     def __init__(self, settings: ConnectionSettings, transactional_id: str | None, limits: Collection[int]):

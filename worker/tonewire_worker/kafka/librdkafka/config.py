@@ -10,7 +10,7 @@ from tonewire.errors import TonewireError
 from tonewire_worker.config.connection import ConnectionSettings
 from tonewire_worker.config.options import suggestion
 from tonewire_worker.config.security import read_secret
-from tonewire_worker.kafka.credentials import Tokens
+from tonewire_worker.kafka.credentials import TokenKeeper
 from tonewire_worker.kafka.kafka_python.config import OPTIONS
 
 # So that a change of client needs no change of settings.
@@ -64,7 +64,7 @@ def _security(settings: ConnectionSettings) -> dict[str, Any]:
             "ssl.endpoint.identification.algorithm": "https",
         }
     if settings.wire_mechanism == "OAUTHBEARER":
-        tokens = Tokens(settings)
+        tokens = TokenKeeper(settings)
         # Here a failure is an `Outage` with its cause. In the callback it would be a time-out.
         tokens.current()
 

@@ -55,11 +55,11 @@ def _records(source: Partition, messages: list[Any]) -> Records:
     return Records([source] * len(messages), offsets, timestamps, keys, values, _headers(messages))
 
 
-class Reader:
+class LibrdkafkaConsumer:
     """A `port.Consumer` around one consumer of confluent-kafka."""
 
     def __init__(self, settings: ConnectionSettings, group: str, fetch_bytes: int) -> None:
-        self._moves: list[port.Move] = []
+        self._moves: list[port.Reassignment] = []
         self._ends: Offsets = {}
         self._calls = Calls()
         self._member_id: str | None = None
@@ -114,7 +114,7 @@ class Reader:
     def _note(self, gained: bool, partitions: list[TopicPartition]) -> None:
         moved = frozenset(Partition(p.topic, p.partition) for p in partitions)
         self._ends = {partition: end for partition, end in self._ends.items() if partition not in moved}
-        self._moves.append(port.Move(gained, moved))
+        self._moves.append(port.Reassignment(gained, moved))
 
     def poll(self, max_records: int, timeout: float) -> port.Polled:
         with outages("reading"):

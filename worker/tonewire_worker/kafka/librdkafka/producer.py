@@ -32,7 +32,7 @@ _PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 _SECONDS_FOR_THE_CAUSE = 0.5
 
 
-class Writer:
+class LibrdkafkaProducer:
     """A `port.Producer` around one producer of confluent-kafka."""
 
     def __init__(self, settings: ConnectionSettings, transactional_id: str | None, limits: Collection[int]):
@@ -97,8 +97,9 @@ class Writer:
         except Outage as outage:
             # One refused record fails its whole transaction. The errors of the other records may come first,
             # and do not say why.
-            with suppress(Outage), outages("waiting for the cause"):
-                self._client.flush(_SECONDS_FOR_THE_CAUSE)
+            if self._refusal is None:
+                with suppress(Outage), outages("waiting for the cause"):
+                    self._client.flush(_SECONDS_FOR_THE_CAUSE)
             raise Outage(self._refusal or str(outage)) from outage
 
     def _rounds(self, topic: str, sends: Sends) -> list[Sends]:

@@ -18,7 +18,7 @@ from tonewire_worker.delivery.ledger_topic import (
 from tonewire_worker.delivery.topics import TopicPlan, allowed_plan
 from tonewire_worker.errors import Denied, Outage, TopicRefused
 from tonewire_worker.kafka.admin import Topic
-from tonewire_worker.kafka.credentials import Tokens
+from tonewire_worker.kafka.credentials import TokenKeeper
 from tonewire_worker.kafka.probe import Probe, diagnose
 from tonewire_worker.tools.doctor.report import Report, counted
 
@@ -74,7 +74,7 @@ def check_connection(settings: StreamSettings, report: Report) -> bool:
     return True
 
 
-class Access:
+class Permissions:
     """Asks the cluster what this login may do, and collects the commands that would make up the rest."""
 
     def __init__(self, deployment: Deployment, report: Report) -> None:
@@ -240,7 +240,7 @@ class Access:
 def _principal(settings: StreamSettings) -> str:
     """As Kafka names a login by default."""
     if settings.wire_mechanism == "OAUTHBEARER":
-        subject = Tokens(settings).current().subject
+        subject = TokenKeeper(settings).current().subject
         return f"User:{subject}" if subject else _UNKNOWN_PRINCIPAL
     if settings.sasl_username:
         return f"User:{settings.sasl_username}"

@@ -1,7 +1,9 @@
-"""Says which extra to install when an optional package is missing."""
+"""What tonewire needs of the machine beyond its own package: extras, and a folder for its cache."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from tonewire.errors import TonewireError
 
@@ -29,3 +31,8 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         raise MissingExtra(
             f'{purpose} needs the `{extra}` extra. In the checkout, run: pip install ".[{extra}]"'
         ) from error
+
+
+def cache_folder() -> Path:
+    """It may not exist yet."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "tonewire"

@@ -1,9 +1,0 @@
-"""Where tonewire keeps what it can fetch or work out again."""
-
-import os
-from pathlib import Path
-
-
-def cache_folder() -> Path:
-    """It may not exist yet."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "tonewire"
