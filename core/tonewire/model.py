@@ -35,7 +35,7 @@ class Model:
         self._rules = compile_rules(classifier)
 
     def predict(self, texts: Iterable[str | None], aspects: Aspects | None = None) -> Verdicts:
-        """A verdict on each text of a list, or of a pandas or Polars column. A missing one gets `no_text`.
+        """A verdict on each text of a list, or of a pandas, Polars or Arrow column. None gets `no_text`.
 
         Raises `TonewireError` if one is longer than `limits.MAX_TEXT_BYTES`.
         """

@@ -7,7 +7,8 @@ from tonewire.errors import TonewireError
 from tonewire.explanation import explain
 from tonewire.reader.descent import random_network
 from tonewire.reader.gradients import Targets, gradients
-from tonewire.reader.network import WIDTH
+from tonewire.reader.kernel import run_network
+from tonewire.reader.network import MEMORY, WIDTH, Network
 from tonewire.training import TrainingOptions, train
 
 READER = TrainingOptions(algorithm="reader")
@@ -110,6 +111,49 @@ def test_it_is_right_on_most_reviews_in_other_languages(model):
     assert np.mean([label == row["label"] for label, row in zip(labels, rows, strict=True)]) > 0.72
 
 
+def plain_network(network, tokens):
+    """The same network in float64, on one passage."""
+    tokens, half = tokens.astype(np.float64), MEMORY // 2
+    for gates, mixers in zip(network.gates, network.mixers, strict=True):
+        gate, candidate = np.hsplit(tokens @ gates[:-1] + gates[-1], 2)
+        opened, memory = 0.5 + 0.5 * gate / np.sqrt(1 + gate**2), np.empty_like(gate)
+        for columns, way in ((slice(half), 1), (slice(half, None), -1)):
+            held = 0
+            for at in range(len(tokens))[::way]:
+                memory[at, columns] = held = held + opened[at, columns] * (candidate[at, columns] - held)
+        tokens = tokens + np.maximum(np.hstack([tokens, memory]) @ mixers[:-1] + mixers[-1], 0)
+    return tokens @ network.head[:-1] + network.head[-1]
+
+
+def run_one_passage(network, vectors, scale, entries):
+    count = len(entries)
+    passage = (
+        entries.astype(np.int32),
+        np.ones(count, np.float32),
+        np.arange(count + 1),
+        np.arange(count) == 0,
+    )
+    return run_network(*passage, vectors, scale, *network.rounded())[:count]
+
+
+@pytest.mark.parametrize("count", [1, 7, 9, 200])
+def test_whole_numbers_give_the_scores_of_floats(model, count):
+    reader = model.classifier
+    entries = np.random.default_rng(count).integers(len(reader.vectors), size=count)
+    found = run_one_passage(reader.network, reader.vectors, reader.header.scale, entries)
+    expected = plain_network(reader.network, reader.vectors[entries] * reader.header.scale)
+    assert found[:, 1:4] == pytest.approx(expected[:, 1:4], abs=0.05)
+    assert np.log(found[:, 0]) == pytest.approx(expected[:, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_greatest_weights_and_vectors_keep_their_sign(sign):
+    network = Network(*(np.full(shape, 99, np.float32) for shape in Network.shapes(3)))
+    network.head[:, 1:] *= sign
+    found = run_one_passage(network, np.full((1, WIDTH), 127, np.int8), 1.0, np.zeros(5))
+    assert (found[:, 1:4] * sign > 1e6).all()
+
+
 def ordered_reviews(count, seed):
     """Whoever comes first is the one who helped. No bag of words can learn that across the filler."""
     rng, fillers = np.random.default_rng(seed), ["the", "old", "shop", "on", "that", "road", "near", "town"]
@@ -172,9 +216,10 @@ def test_the_gradients_are_the_slopes_of_the_loss(labels):
 
     _, of_network, of_vectors = gradients(network, vectors, part, targets, np.arange(3), spans)
     for weights, slope in zip([*network, vectors], [*of_network, of_vectors], strict=True):
-        step = rng.normal(0, 2e-4, weights.shape).astype(np.float32)
+        # Every weight moves uphill, so that the change stands out from the rounding in the products.
+        step = rng.random(weights.shape, np.float32) * np.sign(slope) * 0.15 / np.abs(slope).sum()
         weights += step
         above = total_loss()
         weights -= 2 * step
-        assert (above - total_loss()) / 2 == pytest.approx(np.vdot(slope, step), rel=0.03, abs=2e-6)
+        assert (above - total_loss()) / 2 == pytest.approx(np.vdot(slope, step), rel=0.03)
         weights += step

@@ -50,8 +50,11 @@ def pack(texts: Iterable[Any]) -> TextBatch:
         raise TypeError("give a list of texts, such as [text], and not one string")
     if hasattr(texts, "columns"):
         raise TypeError('give one column of texts, such as frame["text"], and not a whole data frame')
-    if not isinstance(texts, list | tuple):
-        texts = texts.to_list() if hasattr(texts, "to_list") else list(texts)
+    # The first is what pandas and Polars call it, and the second Arrow.
+    if to_list := getattr(texts, "to_list", None) or getattr(texts, "to_pylist", None):
+        texts = to_list()
+    elif not isinstance(texts, list | tuple):
+        texts = list(texts)
     try:
         return _join(list(map(str.encode, texts)))
     except (UnicodeEncodeError, TypeError):

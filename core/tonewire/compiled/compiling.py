@@ -30,6 +30,11 @@ def stage(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
+def allocating(function: Function) -> Function:
+    """A `stage` that can allocate and return arrays."""
+    return cast(Function, register_jitable(function))
+
+
 def summing(function: Function) -> Function:
     """A `stage` whose sums may be added up in any order, and so many terms at a time."""
     options = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "nsz", "contract"}}

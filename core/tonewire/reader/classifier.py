@@ -111,6 +111,7 @@ class ReaderClassifier:
         self.labels, self.pipeline = linear.labels, linear.pipeline
         self.languages = tuple(language.code for language in header.languages)
         self._check_shapes()
+        self._rounded = network.rounded()
         self.id = model_id or self.stored().make_id(header.name)
         temperature = linear.header.temperature
         self.rules = Rules(temperature, header.clear_opinion, header.balance)
@@ -221,4 +222,4 @@ class ReaderClassifier:
         return both
 
     def _run(self, encoded: Encoded) -> Array:
-        return run_network(*encoded[:4], self.vectors, self.header.scale, *self.network[:3])
+        return run_network(*encoded[:4], self.vectors, self.header.scale, *self._rounded)

@@ -31,11 +31,10 @@ def gradients(
     """The mean cross-entropy of these rows of the targets, and the slopes of its sum."""
     entries, factors, ends, opens = part
     count = len(opens)
-    activations = np.empty((count + net.TILE, net.COLUMNS), np.float32)
+    room = net.make_room(count)
     outputs = np.empty((count + net.TILE, network.head.shape[1]), np.float32)
-    activations[count:] = 0
-    _forward(vectors, entries, factors, ends, opens, *network[:3], activations, outputs)
-    activations, slopes = activations[:count], Network(*map(np.zeros_like, network))
+    _forward(vectors, entries, factors, ends, opens, *network.rounded(), room, outputs)
+    activations, slopes = room[0][:count], Network(*map(np.zeros_like, network))
     of_outputs = np.zeros((count, outputs.shape[1]), np.float32)
     chosen = targets.scores[rows], targets.weights[rows], targets.shifts[rows]
     loss = _pool_back(outputs, network.bias, spans, *chosen, of_outputs, slopes.bias)
@@ -68,11 +67,12 @@ def _forward(
     gates: Array,
     mixers: Array,
     head: Array,
-    activations: Array,
+    unit: float,
+    room: net.Room,
     outputs: Array,
 ) -> None:
-    net.embed(vectors, 1.0, entries, factors, ends, activations)
-    net.forward(gates, mixers, head, opens, activations, outputs)
+    net.embed(vectors, 1.0, entries, factors, ends, room)
+    net.forward(gates, mixers, head, unit, opens, room, outputs)
 
 
 @entry_point

@@ -7,7 +7,7 @@ import numpy as np
 from tonewire.classifier import choose_axis, to_probabilities
 from tonewire.compiled.compiling import entry_point, stage
 from tonewire.compiled.records import PAUSE, Array
-from tonewire.reader.network import COLUMNS, TILE, embed, forward, pool
+from tonewire.reader.network import TILE, embed, forward, make_room, pool
 from tonewire.reader.vocabulary import LONGEST_PASSAGE, NO_WORDS, UNKNOWN_LANGUAGE
 from tonewire.text.clauses import CONTRAST, JOINING_WORDS
 
@@ -69,19 +69,17 @@ def run_network(
     gates: Array,
     mixers: Array,
     head: Array,
+    unit: float,
 ) -> Array:
     """A row for each token: its attention, then its score for each label."""
     count = len(opens)
-    activations = np.empty((min(count, LONGEST_PASSAGE) + TILE, COLUMNS), np.float32)
+    room = make_room(min(count, LONGEST_PASSAGE))
     outputs = np.empty((count + TILE, head.shape[1]), np.float32)
-    start = cleared = 0
+    start = 0
     while start < count:
         end = _end_of_window(opens, start)
-        # The spare rows of a tile are multiplied too, and stray numbers in them could be slow ones.
-        activations[max(cleared, end - start) : end - start + TILE] = 0
-        cleared = max(cleared, end - start + TILE)
-        embed(vectors, scale, entries, factors, ends[start : end + 1], activations)
-        forward(gates, mixers, head, opens[start:end], activations, outputs[start:])
+        embed(vectors, scale, entries, factors, ends[start : end + 1], room)
+        forward(gates, mixers, head, unit, opens[start:end], room, outputs[start:])
         start = end
     return outputs
 
@@ -127,7 +125,8 @@ def blend(
 
     The clauses' opinions become the network's alone.
     """
-    own, scratch = np.empty(len(bias)), np.empty((2, len(bias)))
+    scratch = np.empty((2, len(bias)))
+    own = scratch[0]
     for row in range(len(spans)):
         read, text = outputs[offsets[row] : offsets[row + 1]], spans[row]["text"]
         words, both = tokens[spans[row]["first"] : spans[row]["last"] + 1], logits[text]
