@@ -34,3 +34,13 @@ def test_a_repeated_line_is_hushed_and_counted():
         if repeats.filter(record):
             spoken.append(record.hushed)
     assert spoken == [0, QUIET_SECONDS * 10 - 1]
+
+
+def test_a_new_cause_on_the_same_line_is_not_hushed_but_a_flood_of_them_is():
+    repeats, causes = RepeatFilter(), ["timed out", "timed out", "refused", "no leader", "unknown topic"]
+    records = [logging.makeLogRecord({"created": 1000, "msg": "%s", "args": (each,)}) for each in causes]
+    assert [each.getMessage() for each in records if repeats.filter(each)] == [
+        "timed out",
+        "refused",
+        "no leader",
+    ]

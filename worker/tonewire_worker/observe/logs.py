@@ -1,8 +1,10 @@
 """Log lines: JSON for a collector, or text for a person. They hold no review text, and don't flood."""
 
 import logging
+import re
 import sys
 import traceback
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -14,28 +16,41 @@ LogFormat = Literal["auto", "json", "text"]
 LogLevel = Literal["debug", "info", "warning", "error"]
 
 QUIET_SECONDS = 30.0
+MOST_WORDINGS = 3
+
+
+@dataclass
+class _Spell:
+    """What one line of code has said since a quiet spell began, without its numbers."""
+
+    began: float
+    said: set[str] = field(default_factory=set)
+    hushed: int = 0
 
 
 class RepeatFilter(logging.Filter):
-    """Lets each thread's line of code speak once in a while, and says how often it was hushed meanwhile.
+    """Lets a message through once in a while, and says how often its line of code was hushed meanwhile.
 
-    A record logged with `extra={"every_time": True}` always passes.
+    One line may give a few different causes in that time. With `extra={"every_time": True}` all pass.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self._last: dict[object, tuple[float, int]] = {}
+        self._spells: dict[object, _Spell] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         if getattr(record, "every_time", False):
             return True
         key = (record.threadName, record.pathname, record.lineno)
-        spoke_at, hushed = self._last.get(key, (-QUIET_SECONDS, 0))
-        if record.created - spoke_at < QUIET_SECONDS:
-            self._last[key] = spoke_at, hushed + 1
+        spell = self._spells.setdefault(key, _Spell(record.created))
+        if record.created - spell.began >= QUIET_SECONDS:
+            spell.began, spell.said = record.created, set()
+        wording = re.sub(r"[\d.,]+", "", record.getMessage())
+        if wording in spell.said or len(spell.said) == MOST_WORDINGS:
+            spell.hushed += 1
             return False
-        self._last[key] = record.created, 0
-        record.hushed = hushed
+        spell.said.add(wording)
+        record.hushed, spell.hushed = spell.hushed, 0
         return True
 
 
