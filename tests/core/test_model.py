@@ -225,14 +225,14 @@ def test_a_column_with_missing_values_goes_in_and_a_data_frame_comes_out(model, 
     assert len(frames.DataFrame(verdicts)) == 3
     with pytest.raises(TypeError, match="one column"):
         model.predict(frame)
+    with pytest.raises(TypeError, match="text 1 is of the type int"):
+        model.predict(frames.Series([5]))
 
 
 def test_an_arrow_column_is_read_like_a_list(model):
     pyarrow, texts = pytest.importorskip("pyarrow"), ["Lovely staff.", None, "Terrible."]
     for column in (pyarrow.array(texts), pyarrow.table({"text": texts})["text"]):
         assert list(model.predict(column)) == list(model.predict(texts))
-    with pytest.raises(TypeError, match="text 1 is of the type int"):
-        model.predict(frames.Series([5]))
 
 
 def test_an_aspect_is_reported_where_the_model_abstains(model):
