@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from tonewire.labels import NEGATIVE, POSITIVE, SENTIMENTS, canonical_label
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
+from tonewire_worker.events.dead_letter import read_source
 from tonewire_worker.events.decoder import Event
 from tonewire_worker.events.feedback import Feedback, FeedbackReader, human_label
 from tonewire_worker.events.fields import ReviewFields
 from tonewire_worker.events.labelled import LabelledReader
-from tonewire_worker.kafka.records import Records
+from tonewire_worker.kafka.records import Record, Records
 from tonewire_worker.tools.label import NamedFields, labelled_table
 
 HUMAN_LABEL = "human_label"
@@ -26,19 +27,44 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _YEAR_9999 = 253_370_764_800_000
 
 _SCHEMA = """
-CREATE TABLE versions (id TEXT, key BLOB, written INTEGER, labelled INTEGER, event BLOB);
+CREATE TABLE versions (
+    id TEXT, key BLOB, source TEXT, offset INTEGER, written INTEGER, labelled INTEGER, event BLOB
+);
 CREATE INDEX by_key ON versions (key) WHERE key IS NOT NULL;
+CREATE TABLE latest (written INTEGER, row INTEGER, PRIMARY KEY (written, row)) WITHOUT ROWID;
 """
-# Versions of one time are in the order of labelling, and then of reading, which is their partition's order.
+_BY_ID = "SELECT id, key, rowid, source, offset, written, labelled FROM versions ORDER BY id, rowid"
 _LATEST = """
-SELECT latest.written, versions.event FROM (
-    SELECT rowid AS place, written,
-        row_number() OVER (PARTITION BY id ORDER BY written DESC, labelled DESC, rowid DESC) AS age,
-        max(written >= :since AND written < :until) OVER (PARTITION BY id) AS is_in_span
-    FROM versions
-) AS latest JOIN versions ON versions.rowid = place WHERE age = 1 AND is_in_span
-ORDER BY latest.written, place
+SELECT latest.written, event FROM latest JOIN versions ON versions.rowid = row ORDER BY latest.written, row
 """
+
+
+class Change(NamedTuple):
+    """Where and when a review was written, edited or deleted."""
+
+    source: str | None
+    """The input's topic and partition, if the record names them."""
+    offset: int
+    written: int
+    labelled: int
+
+    def replaces(self, other: "Change") -> bool:
+        """Whether it is newer than a change that was read before it. A redrive labels old changes late."""
+        if self.source is None or self.source != other.source or self.offset == other.offset:
+            return (self.written, self.labelled) >= (other.written, other.labelled)
+        low, high = sorted((self, other))
+        # Offsets start again in a topic that is made again. Its records postdate the old topic's labels.
+        is_made_again = min(low.written, low.labelled) > max(high.written, high.labelled)
+        return self is (low if is_made_again else high)
+
+
+def _change(topic: Any, partition: Any, offset: Any, written: Any, labelled: int) -> Change:
+    """Anyone may write to the topic, and older workers did not record the review's time."""
+    if not (type(written) is int and 0 <= written < _YEAR_9999):
+        written = min(max(labelled, 0), _YEAR_9999)
+    if type(offset) is int and 0 <= offset < 1 << 63:
+        return Change(f"{topic!a}:{partition!a}", offset, written, labelled)
+    return Change(None, 0, written, labelled)
 
 
 class Export:
@@ -53,12 +79,14 @@ class Export:
         self.other_records = 0
         self.unreadable_feedback: Counter[str] = Counter()
         self.named_fields = NamedFields(settings)
-        self._settings, self._span = settings, {"since": since, "until": until}
+        self._settings, self._span = settings, range(since, until)
         self._reader, self._fields = LabelledReader(settings), ReviewFields(settings)
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
         self._names: dict[str, dict[str, Any]] = {"scores": {}, "aspects": {}, "segments": {}}
         """The labels, aspects and segments that the events have, each of which is a column."""
+        self._deletions: dict[bytes, Change] = {}
+        """The newest tombstone of each key."""
         self._human_labels: dict[str, str | None] | None = None
 
     def close(self) -> None:
@@ -69,26 +97,50 @@ class Export:
             pairs = zip(run, self._reader.read_all(run.values).events, strict=True)
             for are_tombstones, group in groupby(pairs, lambda pair: pair[0].value is None):
                 if are_tombstones:
-                    keys = [(record.key,) for record, _ in group]
-                    self._database.executemany("DELETE FROM versions WHERE key = ?", keys)
+                    for record, _ in group:
+                        self._delete(record)
                     continue
                 versions = []
                 for record, event in group:
                     if event is None:
                         self.other_records += 1
                         continue
-                    written = self._note(event, record.timestamp)
-                    versions.append((str(event["id"]), record.key, written, record.timestamp, record.value))
-                self._database.executemany("INSERT INTO versions VALUES (?, ?, ?, ?, ?)", versions)
+                    change = self._note(event, record.timestamp)
+                    versions.append((str(event["id"]), record.key, *change, record.value))
+                self._database.executemany("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", versions)
 
-    def _note(self, event: Event, labelled: int) -> int:
-        """Notes the event's columns, and gives its review's time. Older workers did not record that."""
-        written = _object(event, "source").get("timestamp")
-        written = written if type(written) is int and 0 <= written < _YEAR_9999 else max(labelled, 0)
-        self.events_in_span += self._span["since"] <= written < self._span["until"]
-        for part, names in self._names.items():
-            names.update(_object(event, part))
-        return min(written, _YEAR_9999)
+    def _delete(self, tombstone: Record) -> None:
+        try:
+            change = _change(*read_source(tombstone.headers or ()), tombstone.timestamp)
+        except (KeyError, ValueError):
+            # Another program wrote it, so only its place in the labelled topic says what it deletes.
+            self._database.execute("DELETE FROM versions WHERE key = ?", [tombstone.key])
+            return
+        if (key := tombstone.key) is not None and change.replaces(self._deletions.get(key, change)):
+            self._deletions[key] = change
+
+    def _note(self, event: Event, labelled: int) -> Change:
+        """Notes the event's columns, and gives the change that it stands for."""
+        part = _object(event, "source").get
+        change = _change(part("topic"), part("partition"), part("offset"), part("timestamp"), labelled)
+        self.events_in_span += change.written in self._span
+        for name, names in self._names.items():
+            names.update(_object(event, name))
+        return change
+
+    def _latest(self) -> Iterator[tuple[int, int]]:
+        """The time and the row of the newest version of each review of the span that is not deleted."""
+        for _, versions in groupby(self._database.execute(_BY_ID), itemgetter(0)):
+            newest, newest_row, is_in_span = None, 0, False
+            for _, key, row, *parts in versions:
+                change = Change(*parts)
+                if key in self._deletions and self._deletions[key].replaces(change):
+                    continue
+                is_in_span |= change.written in self._span
+                if newest is None or change.replaces(newest):
+                    newest, newest_row = change, row
+            if newest and is_in_span:
+                yield newest.written, newest_row
 
     def add_feedback(self, runs: Iterable[Records]) -> None:
         reader = FeedbackReader(self._settings, list(self._names["scores"]) or SENTIMENTS)
@@ -108,8 +160,9 @@ class Export:
 
     def tables(self) -> Iterator[dict[str, Sequence[Any]]]:
         """The table in batches, oldest review first. The last batch may be empty."""
+        self._database.executemany("INSERT OR IGNORE INTO latest VALUES (?, ?)", self._latest())
         batch, size = [], 0
-        for row in self._database.execute(_LATEST, self._span):
+        for row in self._database.execute(_LATEST):
             batch.append(row)
             size += len(row[1])
             if len(batch) == _BATCH_ROWS or size > _BATCH_BYTES:
