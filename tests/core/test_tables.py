@@ -53,11 +53,26 @@ def test_no_csv_cell_starts_a_formula_and_numbers_stay_numbers():
     rows = read_back(
         written(["=name"], [[cell] for cell in [*FORMULAS[:9], "-5", -1.5, "a=b"]], "csv"), "csv"
     )
-    assert [row[0] for row in rows] == ["'" + cell for cell in ["=name", *FORMULAS[:9]]] + [
-        "-5",
-        "-1.5",
-        "a=b",
+    guarded = ["'" + cell.replace("\r", "\r'").replace("\n", "\n'") for cell in ["=name", *FORMULAS[:9]]]
+    assert [row[0] for row in rows] == [*guarded, "-5", "-1.5", "a=b"]
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    "text", ["x;=1+1", "x, y; @A1;", 'x;"=1+1', "Pros:\r\n\r\n- fast", "x\r+A1", ";;-A1"]
+)
+def test_no_formula_appears_where_a_spreadsheet_splits_at_semicolons(text, separator):
+    content = written(["id", text], [["r1", text]], "csv").decode("utf-8-sig")
+    cells = [
+        cell for row in csv.reader(io.StringIO(content, newline=""), delimiter=separator) for cell in row
     ]
+    assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))] == []
+
+
+def test_other_separators_are_quoted_and_a_smiley_is_left_alone():
+    rows = [["x\t=1"], ["Fine ;-)"]]
+    assert written(["text"], rows, "csv").decode("utf-8-sig") == 'text\r\n"x\t=1"\r\n"Fine ;-)"\r\n'
+    assert written(["text"], [["x,=1"]], "tsv").decode("utf-8-sig") == 'text\r\n"x,=1"\r\n'
 
 
 def test_another_reader_finds_no_formula_in_a_sheet():
@@ -69,7 +84,7 @@ def test_another_reader_finds_no_formula_in_a_sheet():
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "xlsx", "parquet"])
 @settings(derandomize=True, max_examples=40, deadline=None)
-@given(st.lists(st.lists(st.sampled_from([*'a ,"\r\n\t=-<&é😀\x07', "_x0041_"])).map("".join), min_size=1))
+@given(st.lists(st.lists(st.sampled_from([*'a ,;"\r\n\t=-<&é😀\x07', "_x0041_"])).map("".join), min_size=1))
 def test_any_text_comes_back(format, texts):
     rows = [["row", text] for text in texts]
     back = read_back(written(["id", "text"], rows, format), format)

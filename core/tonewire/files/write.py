@@ -33,6 +33,14 @@ _BATCH_ROWS = 1000
 # A spreadsheet takes a cell that starts so for a formula, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|[\s\0\ufeff]*[-=+@＝＋－＠])")
 _MAY_START_FORMULA = re.compile(r"\0[-=+@＝＋－＠\s\ufeff]")
+# Where lists are separated by `;`, a spreadsheet ignores a CSV file's quotes, and starts a new cell after
+# each semicolon and line break. The smiley `;-)` is no formula.
+_INNER_START = r'([;\r\n](?:[^\S\r\n]|["\0\ufeff])*+)'
+_INNER_SIGN = r"(?=[-=+@＝＋－＠](?!\)))"
+_INNER_FORMULA = re.compile(_INNER_START + _INNER_SIGN)
+_INNER_GUARD = re.compile(f"{_INNER_START}'{_INNER_SIGN}")
+# LibreOffice splits at every one of these separators unless it is told otherwise.
+_NEED_QUOTES = ',;\t"\n\r'
 
 
 class Encoder(Protocol):
@@ -159,11 +167,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def without_guard(cell: str) -> str:
-    """The cell as it was before a CSV file's writer put an apostrophe before it.
+    """The cell as it was before a CSV file's writer put apostrophes before its formulas.
 
-    >>> without_guard("'-Mx7"), without_guard("'tis")
-    ('-Mx7', "'tis")
+    >>> without_guard("'-Mx7"), without_guard("x;'=1"), without_guard("'tis")
+    ('-Mx7', 'x;=1', "'tis")
     """
+    cell = _INNER_GUARD.sub(r"\1", cell)
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
@@ -209,12 +218,16 @@ class _DelimitedEncoder:
             cells = [
                 "'" + cell if not cell[:1].isalnum() and _FORMULA.match(cell) else cell for cell in cells
             ]
-        separator = self._separator
-        if not any(mark in whole for mark in (separator, '"', "\n", "\r")):
+        if self._separator == "," and any(mark in whole for mark in ";\n\r"):
+            cells = [
+                _INNER_FORMULA.sub(r"\1'", cell) if ";" in cell or "\n" in cell or "\r" in cell else cell
+                for cell in cells
+            ]
+        if not any(mark in whole for mark in _NEED_QUOTES):
             return cells
         return [
             '"' + cell.replace('"', '""') + '"'
-            if separator in cell or '"' in cell or "\n" in cell or "\r" in cell
+            if "," in cell or '"' in cell or ";" in cell or "\t" in cell or "\n" in cell or "\r" in cell
             else cell
             for cell in cells
         ]
