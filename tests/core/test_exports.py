@@ -219,6 +219,12 @@ def test_times_are_read_where_they_have_one_meaning(save):
         ("1/13/24", "2024-01-13 00:00:00"),
         ("1704164645.0", "2024-01-02 03:04:05"),
         ("1704164645000000", "2024-01-02 03:04:05"),
+        ("02.01.24 03:04", "2024-01-02 03:04:00"),
+        ("45293", "2024-01-02 00:00:00"),
+        ("45293.127835648", "2024-01-02 03:04:05"),
+        ("45293,5", "2024-01-02 12:00:00"),
+        ("20240102030405", "2024-01-02 03:04:05"),
+        ("12345", None),
         ("Jan 2, 2024 3:04 CST", None),
         ("31/02/2024", None),
         ("a week ago", None),
@@ -392,3 +398,68 @@ def test_a_named_field_may_first_appear_far_down_inside_an_object(save):
     rows = [{"text": BAD, "meta": {"by": "A"}}] * 150 + [{"text": BAD, "meta": {"lead": "Oh"}}]
     path = save("".join(json.dumps(row) + "\n" for row in rows), "a.jsonl")
     assert fields(path, title="meta.lead", optional=("title",))[-1][1] == f"Oh\n{BAD}"
+
+
+def test_a_time_may_be_a_number_of_days_or_a_dates_digits(save):
+    rows = [{"text": "Fine", "date": written} for written in (45293, 45293.5, 20240102, 2024)]
+    [batch] = read_batches(save(json.dumps(rows), "a.json"))
+    assert batch.timestamps() == [1_704_153_600_000, 1_704_196_800_000, 1_704_153_600_000, None]
+
+
+IMPORT_IDS = ",".join(['"{""ImportId"":""x""}"'] * 4)
+SURVEYS = {
+    "Qualtrics": f"RecordedDate,ResponseId,Q1,Q2\nRecorded Date,Response ID,Stars?,Why so?\n{IMPORT_IDS}",
+    "Qualtrics, with names": f"Date,Id,Rating,Comment\nWhen,Who,How was it?,Tell us why.\n{IMPORT_IDS}",
+    "Qualtrics, from Excel": "RecordedDate,ResponseId,Q1,Q2\nRecorded Date,Response ID,How was it?,Why so?",
+    "SurveyMonkey": "End Date,Respondent ID,How was it?,Tell us why.\n,,Response,Open-Ended Response",
+    "a form": "Submit Date (UTC),Response ID,How was it?,What do you think of our product?",
+}
+
+
+@pytest.mark.parametrize("header", SURVEYS.values(), ids=SURVEYS)
+def test_a_surveys_headers_are_no_reviews(save, header):
+    [batch] = read_batches(save(f"{header}\n1970-01-02,r1,5,{GOOD}\n1970-01-03,r2,1,{BAD}"))
+    assert (batch.ids, batch.texts) == (["r1", "r2"], [GOOD, BAD])
+    assert batch.timestamps() == [86_400_000, 172_800_000]
+    assert batch.where(0) == f"line {len(header.splitlines()) + 1}"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ID;Datum;Bewertungstext;Bewertung",
+        "id;Date de publication;Commentaire;Note",
+        "id;Fecha;Comentario;Puntuación",
+        "reviewId;publishedAtDate;reviewDescription;ratingScore",
+        "id;Timestamp;Why?;How would you rate us?",
+    ],
+)
+def test_columns_may_have_other_names(save, header):
+    path = save(f"{header}\nr1;02.01.1970;{GOOD};5,0\nr2;02.01.1970;{BAD};1,0\n")
+    assert fields(path) == EXPECTED
+    assert next(read_batches(path)).timestamps() == [86_400_000] * 2
+
+
+def test_a_note_in_words_is_no_rating(save):
+    assert fields(save("text,note\nLate,call back\n")) == [(None, "Late", None)]
+
+
+def test_a_scrapes_place_gives_no_title_or_id(save):
+    rows = "".join(f"P,Wonderful Cafe,7,r{n},Review {n}\n" for n in range(30))
+    assert fields(save("placeId,title,reviews_id,review_id,text\n" + rows))[0] == ("r0", "Review 0", None)
+
+
+def test_a_sentiment_score_is_not_the_true_label(save):
+    data = read_labelled(save(f"content,score,sentiment\n{GOOD},5,0.93\n{BAD},1,-0.61\n"))
+    assert data.labels == ["positive", "negative"]
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_the_last_row_counts_in_choosing_the_columns(save, end):
+    with pytest.raises(TonewireError, match="the text could be in"):
+        fields(save(f"Liked,Disliked,Score\n{GOOD},Nothing,5\n{GOOD},{BAD},1{end}"))
+
+
+def test_a_row_of_data_does_not_pass_for_a_surveys_header(save):
+    with pytest.raises(TonewireError, match="add a first row that names the columns"):
+        fields(save(f"{GOOD},published\n{BAD},published\n"))

@@ -281,10 +281,19 @@ def files(week, tmp_path_factory):
             main(["label", str(folder / "reviews.csv"), "--model", "linear", "--output", output, *flags]) == 0
         )
     (folder / "labelled.gz").write_bytes(gzip.compress((folder / "labelled.jsonl").read_bytes()))
+    text = (folder / "labelled.jsonl").read_text()
+    events = list(map(json.loads, text.splitlines()))
+    (folder / "powershell.jsonl").write_text(text, encoding="utf-16")
+    (folder / "array.json").write_text(json.dumps(events))
+    for event in events:
+        event["source"]["timestamp"] //= 1000
+    (folder / "seconds.json").write_text("\n".join(json.dumps(event, indent=2) for event in events))
     return folder
 
 
-@pytest.mark.parametrize("name", ["labelled.jsonl", "labelled.gz"])
+@pytest.mark.parametrize(
+    "name", ["labelled.jsonl", "labelled.gz", "powershell.jsonl", "array.json", "seconds.json"]
+)
 def test_the_command_reads_what_label_wrote(files, name, capsys):
     assert main(["digest", str(files / name), "--json", "--segment", "again=Route"]) == 0
     [entry] = json.loads(capsys.readouterr().out)["rising"]

@@ -25,9 +25,10 @@ from tonewire.files.guess import (
     plain_name,
 )
 from tonewire.files.labelled import LabelledReviews, LabelRow, read_labelled, read_labels
-from tonewire.files.reviews import Review, ReviewBatch, read_batches, read_reviews
+from tonewire.files.reviews import Review, ReviewBatch, read_batches, read_json_values, read_reviews
 from tonewire.files.rows import UNREADABLE
 from tonewire.files.stream import display_name
+from tonewire.files.times import read_time
 from tonewire.files.write import (
     TableFormat,
     TableWriter,
@@ -70,9 +71,11 @@ __all__ = [
     "open_table",
     "plain_name",
     "read_batches",
+    "read_json_values",
     "read_labelled",
     "read_labels",
     "read_reviews",
+    "read_time",
     "replacing",
     "table_format",
     "value_at",

@@ -26,7 +26,7 @@ Format = Literal["csv", "tsv", "jsonl", "json", "lines", "xlsx", "parquet"]
 NAMES_THE_TEXT = 10
 """What a header scores for naming the text. Each field that it names scores 1 more."""
 
-_SAMPLE_ROWS = 100
+SAMPLE_ROWS = 100
 _MOST_WATCHED_FIELDS = 1000
 
 
@@ -71,8 +71,8 @@ class Columns:
             # A path may lead into a cell that holds JSON.
             return any(matching(name, cells) or name.partition(".")[0] in cells for name in wanted)
         names = (part for cell in cells for part in (cell, *([] if " " in cell else cell.split(".", 9)[1:])))
-        # `no` and `key` are rare names for an id, and common values in a row of data.
-        ranks = (0, 1) if role == "id" else (0, 1, 2)
+        # `no`, `key` and `note` are rare names for a column, and common in data or above a table.
+        ranks = (0, 1) if role in ("id", "rating") else (0, 1, 2, 3)
         return any(name_rank(role, name[:200]) in ranks for name in names)
 
     def missing(self, role: Role, names: Iterable[str], wanted: str = "") -> TonewireError:
@@ -125,12 +125,12 @@ class FieldFinder:
         if unreadable:
             rows = [row for index, row in enumerate(rows) if index not in unreadable]
         if not self.sample.rows and self.columns.format != "lines":
-            self._holding_json = self._fields_holding_json(rows[:_SAMPLE_ROWS])
+            self._holding_json = self._fields_holding_json(rows[:SAMPLE_ROWS])
         for name in self._holding_json:
             for row in rows:
                 if name in row:
                     row[name] = from_json_text(row[name])
-        telling = [] if self.sample.rows else list(rows[:_SAMPLE_ROWS])
+        telling = [] if self.sample.rows else list(rows[:SAMPLE_ROWS])
         while telling := telling or self._rows_with_new_fields(rows):
             self.sample = Sample([*self.sample.rows, *telling, *self._rows_with_new_fields(rows)])
             for role in ROLES:
@@ -164,7 +164,7 @@ class FieldFinder:
                 if row := next(compress(rows, map(dict.get, objects, repeat(name))), None):
                     self._seen.add((parent, name))
                     found[id(row)] = row
-        sampled = set(map(id, self.sample.rows or rows[:_SAMPLE_ROWS]))
+        sampled = set(map(id, self.sample.rows or rows[:SAMPLE_ROWS]))
         return [row for identity, row in found.items() if identity not in sampled]
 
     def _choose(self, role: Role) -> None:

@@ -29,6 +29,7 @@ _NAMES: dict[Role, list[str]] = {
         f"{_REVIEW}?(?:{_TEXT})",
         f"{_WRITER}?{_REVIEW}?(?:{_TEXT}|feedback|sentence|message|tweet|verbatim|(?:comment|feedback|full)text)",
         "texte?o?|testo|tekst|avis|commentaires?|kommentare?|rezension|comentarios?|reseña|recensione",
+        "reviewdescription|(?:bewertung|rezension)stext",
     ],
     # Beside `review_title`, a plain `title` is the product's. The same goes for an id.
     "title": [
@@ -36,8 +37,15 @@ _NAMES: dict[Role, list[str]] = {
         "title|headline",
         f"(?:comment|feedback|rev|short)(?:{_TITLE})|(?:title|headline)(?:text|(?:of)?(?:the|your)?review)"
         "|heading|summary|subject|titel|titre|t[ií]tulo|titolo",
+        "überschrift",
     ],
-    "id": [f"{_REVIEW}id", "id", f"{_REVIEW}?(?:uuid|guid|ref|key|no|number)|(?:comment|feedback)id"],
+    "id": [
+        f"{_REVIEW}id",
+        "id",
+        f"{_REVIEW}?(?:uuid|guid|ref|key|no|number)|(?:comment|feedback)id",
+        "responseid|recommendationid",
+        "respondentid",
+    ],
     "label": [
         "humanlabel",
         f"{_REVIEW}?(?:label|sentiment|sentimentlabel)",
@@ -47,11 +55,14 @@ _NAMES: dict[Role, list[str]] = {
         f"{_REVIEW}?(?:{_RATING})|(?:customer|user|reviewer|guest)(?:rating|stars?|starrating)",
         f"{_WRITER}?{_REVIEW}?(?:(?:{_RATING})(?:outof\\d+)?|overall(?:rating|score)?|rate|ratingvalue)"
         "|(?:numberof|num)stars|fivestarrating(?:published)?|sterne|[ée]toiles|estrellas",
+        "ratingscore|bewertung|not[ae]|puntuaci[oó]n|calificaci[oó]n|valutazione|how(?:would|do)yourate.*",
     ],
     "time": [
         f"{_REVIEW}(?:{_TIME})|reviewed(?:at|on)|date(?:of)?review(?:ed)?",
         f"{_TIME}|(?:date|time|timestamp){_MADE}",
         "reviewsubmitmillissinceepoch|unixreviewtime|(?:last)?(?:updated?|modified)(?:at|time)?",
+        f"(?:recorded|survey|response|{_MADE}at)date|(?:bewertungs)?datum|fecha|datedepublication|zeitstempel",
+        "enddate",
     ],
 }
 # Some exports put each value in an object of its own: `{"rating": {"value": 4, "max": 5}}`.
@@ -71,7 +82,9 @@ _OTHER_PROSE = re.compile(
     "name|title|address|date|time|url|product|categor|location|repl[yi]|respon|agent|item|tonewire"
 )
 # What the reviews of one product have in common. A plain `id` may be that too.
-_PRODUCT_ID = re.compile("id|asin|sku|(?:product|item|app|listing|business|hotel|movie|book)(?:id|sku)")
+_PRODUCT_ID = re.compile("id|asin|sku|(?:product|item|app|listing|business|place|hotel|movie|book)(?:id|sku)")
+# Another program's sentiment score, such as -0.61, is no class.
+_FRACTION = re.compile(r"-?\d*[.,]\d+[1-9]\d*")
 _PROSE_WORDS = 3
 _MANY_REVIEWS = 20
 _MOST = 0.9
@@ -221,15 +234,22 @@ class Sample:
                     not distance or (is_near and not is_beside_review and are_distinct(values))
                 )
             case "id":
-                fits = (not distance and rank < 2) or are_distinct(values)
+                # Of `review_id` and `reviews_id`, the one that repeats is that of the whole list.
+                if (not distance and rank < 2) or are_distinct(values):
+                    return (distance, rank, not are_distinct(values))
+                return None
             case "label":
                 # In `category.label` it is a caption, which must not displace the stars.
                 is_truth = is_near or (
                     not home and (all(map(guess_sentiment, values)) or not self.candidates("rating"))
                 )
                 # What a model said is not the truth.
-                fits = is_truth and not {"model", "confidence"} <= self.values.keys()
+                is_score = any(_FRACTION.fullmatch(str(value)[:30]) for value in values)
+                fits = is_truth and not is_score and not {"model", "confidence"} <= self.values.keys()
             case "rating":
+                # `note` is a rating in French and a remark in English, so its values have to be stars.
+                if rank > 1 and sum(map(bool, _on_scale(values, DEFAULT_SCALE))) <= _MOST * len(values):
+                    return None
                 # A field that holds no ratings is still the one to name in the error, if there is no other.
                 is_own = bool(re.match(_REVIEW + "(?!er)", plain_name(name)))
                 return (not are_ratings(values), distance, rank, not is_own)
@@ -271,7 +291,9 @@ class Sample:
 
     def _is_prose(self, path: str) -> bool:
         parent, _, name = path.rpartition(".")
-        if _describes_another(parent) or _OTHER_PROSE.search(plain_name(name)):
+        # A survey's column is named by its question, which may well mention the product.
+        is_question = name.endswith("?") and _count_words(name) > _PROSE_WORDS
+        if _describes_another(parent) or (_OTHER_PROSE.search(plain_name(name)) and not is_question):
             return False
         # Most answers to "What did you dislike?" may be "Nothing".
         long = [value for value in self.values[path] if _count_words(value) >= _PROSE_WORDS]

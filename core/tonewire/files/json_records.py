@@ -108,6 +108,21 @@ def read_json(chunks: Iterable[bytes], columns: Columns) -> Iterator[Rows]:
             yield records
 
 
+def as_json_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    r"""Each value on a line, where the text may also be an array, or indented as `jq` writes.
+
+    >>> list(as_json_lines(iter([b'[{"a": 1},\n 2]']))), list(as_json_lines(iter([b'{"a": 1}\njunk'])))
+    ([b'{"a":1}', b'2'], [b'{"a": 1}\n', b'junk'])
+    """
+    head = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+    if re.match(rb"\s*(?:\[|\{\s*\n)", head):
+        for values, _ in _values(chain([head], chunks)):
+            yield from (msgspec.json.encode(as_text(each) if type(each) is str else each) for each in values)
+    else:
+        for _, lines in split_lines(chain([head], chunks)):
+            yield from lines
+
+
 def _values(chunks: Iterable[bytes]) -> Iterator[tuple[list[Any], bool]]:
     """The values that each chunk completes, and whether they are the items of an outermost array."""
     decoder = codecs.getincrementaldecoder("utf-8")()

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import is_
+from pathlib import Path
 
 from tonewire.errors import TonewireError
-from tonewire.files.columns import Columns, FieldFinder
+from tonewire.files.columns import SAMPLE_ROWS, Columns, FieldFinder
 from tonewire.files.fields import Row, as_text, is_blank
 from tonewire.files.formats import read_rows
-from tonewire.files.rows import UNREADABLE, Rows
-from tonewire.files.stream import STANDARD_INPUT, StrPath, display_name
+from tonewire.files.json_records import as_json_lines
+from tonewire.files.rows import UNREADABLE, Rows, count_extra_headers
+from tonewire.files.stream import STANDARD_INPUT, StrPath, as_utf8, display_name, opened
 from tonewire.labels import RatingError, ScaleError, clean_label, read_rating
 from tonewire.limits import MAX_TEXT_BYTES
 
@@ -74,7 +76,8 @@ class RatingReader:
             raise self._first_beyond_scale
         if self.first_odd and self.odd > self._count:
             self.first_odd.hint = (
-                "Most of that column is so. Name the right one, or none, with {rating_column}."
+                "Most of that column is so. Name the right one, or none, with {rating_column}. "
+                "For words such as good and bad, give {label_column} and {label_map}."
             )
             raise self.first_odd
 
@@ -151,7 +154,7 @@ def unnamed_batches(path: StrPath, columns: Columns) -> Iterator[ReviewBatch]:
     finder, is_found = FieldFinder(columns), False
     waiting: list[Rows] = []
     may_wait_for_date = os.fspath(path) != STANDARD_INPUT
-    for records in read_rows(path, columns):
+    for records in _from_first_review(path, columns):
         if not (records := _unwrapped(records, columns)).rows:
             continue
         waiting.append(records)
@@ -175,6 +178,17 @@ def unnamed_batches(path: StrPath, columns: Columns) -> Iterator[ReviewBatch]:
         yield ReviewBatch(records, finder)
 
 
+def _from_first_review(path: StrPath, columns: Columns) -> Iterator[Rows]:
+    """A file's first batch is a whole sample, so that its columns do not depend on where a read ends."""
+    batches = (records for records in read_rows(path, columns) if records.rows)
+    if first := next(batches, None):
+        is_file = os.fspath(path) != STANDARD_INPUT and Path(path).is_file()
+        while is_file and len(first.rows) < SAMPLE_ROWS and (more := next(batches, None)):
+            first = first.followed_by(more)
+        yield first.without_first(count_extra_headers(first.rows))
+        yield from batches
+
+
 def _unwrapped(records: Rows, columns: Columns) -> Rows:
     if columns.unwrap is None:
         return records
@@ -192,6 +206,12 @@ def _unwrapped(records: Rows, columns: Columns) -> Rows:
             inner.add_unreadable(row, error.message)
         numbers.append(records.numbers[index])
     return records if len(numbers) == len(records.rows) and all(map(is_, inner.rows, records.rows)) else inner
+
+
+def read_json_values(path: StrPath, encoding: str | None = None) -> Iterator[bytes]:
+    """The JSON of each line of a file, or of each item of its array, for a caller that has its own parser."""
+    with naming(path), opened(path) as raw:
+        yield from as_json_lines(as_utf8(next(raw, b""), raw, encoding))
 
 
 def read_batches(path: StrPath, columns: Columns = Columns()) -> Iterator[ReviewBatch]:  # noqa: B008

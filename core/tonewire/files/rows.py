@@ -8,7 +8,9 @@ from typing import Any
 
 from tonewire.errors import TonewireError
 from tonewire.files.columns import NAMES_THE_TEXT, Columns
-from tonewire.files.fields import Row
+from tonewire.files.fields import LONGEST_PATH, Row
+from tonewire.files.guess import name_rank
+from tonewire.files.times import read_time
 
 PLAIN_TEXT = "text"
 """The column of a review that came with no columns: a plain line, or a JSON string."""
@@ -39,13 +41,25 @@ class Rows:
         self.problems[len(self.rows)] = problem
         self.rows.append({UNREADABLE: content})
 
+    def followed_by(self, more: "Rows") -> "Rows":
+        json = self.json and more.json and self.json + more.json
+        problems = self.problems | {len(self.rows) + index: why for index, why in more.problems.items()}
+        return Rows(self.rows + more.rows, [*self.numbers, *more.numbers], self.unit, json, problems)
+
+    def without_first(self, count: int) -> "Rows":
+        problems = {index - count: why for index, why in self.problems.items() if index >= count}
+        json = self.json and self.json[count:]
+        return Rows(self.rows[count:], self.numbers[count:], self.unit, json, problems)
+
 
 def find_header(lines: Sequence[Sequence[str]], columns: Columns) -> tuple[int, int]:
     """The score and the index of the line that is most like a header. Titles and notes may stand above it."""
     scores = [columns.header_score(cells) for cells in lines]
     best = max(scores, default=0)
     if not best:
-        return 0, 0
+        # A survey's columns are its questions, and only its time has a usual name.
+        dated = (index for index in range(len(lines)) if _heads_times(lines[index:]))
+        return next(((1, index) for index in dated if _heads_columns(lines[index:])), (0, 0))
     # A title such as "Reviews" names the text too, but heads no columns.
     tied = [index for index, score in enumerate(scores) if score == best]
     index = next((index for index in tied if _heads_columns(lines[index:])), None)
@@ -58,9 +72,31 @@ def find_header(lines: Sequence[Sequence[str]], columns: Columns) -> tuple[int, 
     return best, tied[0]
 
 
+def _heads_times(lines: Sequence[Sequence[str]]) -> bool:
+    """A row of data may say "published" too, but has no times below that."""
+    named = [at for at, cell in enumerate(lines[0]) if name_rank("time", cell[:LONGEST_PATH]) is not None]
+    return any(read_time(cells[at], "day first") for at in named for cells in lines[1:] if at < len(cells))
+
+
 def _heads_columns(lines: Sequence[Sequence[str]]) -> bool:
     widths = [len(cells) for cells in lines if filled(cells)]
     return len(filled(lines[0])) > 1 and 2 * widths.count(widths[0]) > len(widths)
+
+
+def count_extra_headers(rows: Sequence[Row]) -> int:
+    """How many of a table's first rows still describe its columns, as in the exports of survey tools."""
+    return max((number for number, row in enumerate(rows[:2], 1) if _is_extra_header(row)), default=0)
+
+
+def _is_extra_header(row: Row) -> bool:
+    cells = {name: cell for name, cell in row.items() if type(cell) is str and cell}
+    # Qualtrics gives each column's question, and then its import id, which its spreadsheets leave out.
+    has_words_for_date = "ResponseId" in cells and not any(map(str.isdigit, cells.get("RecordedDate", "0")))
+    if has_words_for_date or any(cell.startswith('{"ImportId"') for cell in cells.values()):
+        return True
+    # SurveyMonkey gives each question's kind, and leaves the respondent's own columns empty.
+    starts_empty = next(iter(row.values()), None) == ""
+    return starts_empty and not {"Response", "Open-Ended Response"}.isdisjoint(cells.values())
 
 
 def filled(cells: Sequence[str]) -> list[str]:

@@ -11,7 +11,10 @@ Order = Literal["day first", "month first"]
 
 _LONGEST = 100
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_EPOCH_NUMBER = re.compile(r"\d{9,19}(?:\.\d+)?")
+_NUMBER = re.compile(r"(?:\d{9,19}|\d{5})(?:[.,]\d+)?")
+_COMPACT = re.compile(r"(?P<day>(?:19|20)\d\d[01]\d[0-3]\d)(?P<clock>\d{6})?")
+# A spreadsheet counts days from the end of 1899. Outside 1990 to 2099, a number is probably something else.
+_SERIAL_OF_1970, _SERIAL_OF_1990, _SERIAL_OF_2100 = 25_569, 32_874, 73_051
 _CLOCK = re.compile(
     r"t?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?"
     r"(?: ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b)?"
@@ -25,6 +28,7 @@ _DATES = [
     rf"{_DAY}\.?[- ]{_MONTH_NAME}[- ]{_YEAR}",
     rf"{_MONTH_NAME} {_DAY} {_YEAR}",
     r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
 ]
 _IN_EITHER_ORDER = re.compile(rf"\s*(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/]{_YEAR}(?!\d)")
 
@@ -68,9 +72,12 @@ def _order_shown(match: re.Match[str]) -> Order | None:
 
 def read_time(value: Any, order: Order | None = None) -> int | None:
     """In milliseconds since 1970, or None if it is no time. A time with no zone is UTC."""
+    could_be_compact = type(value) is str or (type(value) is int and 0 < value < 1e14)
+    if could_be_compact and (compact := _COMPACT.fullmatch(str(value))):
+        value = f"{compact['day']}T{compact['clock'] or '00'}"
     if isinstance(value, str):
-        if len(value) > 8 and _EPOCH_NUMBER.fullmatch(value):
-            value = float(value)
+        if _NUMBER.fullmatch(value):
+            value = float(value.replace(",", "."))
         else:
             try:
                 value = datetime.fromisoformat(value)
@@ -79,6 +86,8 @@ def read_time(value: Any, order: Order | None = None) -> int | None:
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
         return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    if isinstance(value, int | float) and _SERIAL_OF_1990 <= value < _SERIAL_OF_2100:
+        return round((value - _SERIAL_OF_1970) * 86_400) * 1000
     # Between 1973 and 5138, seconds do not overlap with their thousandths, millionths and billionths.
     if isinstance(value, int | float) and 1e8 <= value < 1e20:
         while value >= 1e14:

@@ -1,23 +1,24 @@
 """`tonewire digest`: the complaints that are new or rising, where, and since when."""
 
 import gc
-import gzip
-import io
+import re
 import sys
-import zlib
 from collections import Counter
-from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
 
+import msgspec
 from pydantic import model_validator
 
 from tonewire.errors import TonewireError
-from tonewire.files import display_name
+from tonewire.files import display_name, read_json_values, read_time
 from tonewire_worker.config.deployment import Moment, StreamSettings
 from tonewire_worker.config.files import TextFileSettings
 from tonewire_worker.config.options import Duration, Flag, Positional
 from tonewire_worker.observe.terminal import printable
+
+_AS_LABEL_WRITES = re.compile(rb'"timestamp":\d{11,14}\},"review":')
 
 
 class Settings(TextFileSettings, StreamSettings):
@@ -67,7 +68,8 @@ def main(settings: Settings) -> int:
     # Otherwise the garbage collector walks the imported modules again and again: a third of the reading time.
     gc.freeze()
     if file:
-        digest = reader.read_lines(_lines(file), settings.columns())
+        lines = map(_in_milliseconds, read_json_values(file, settings.encoding))
+        digest = reader.read_lines(lines, settings.columns())
     else:
         with Admin(settings) as admin:
             # To the topic's end: a review may be labelled, edited or deleted long after `until`.
@@ -82,16 +84,14 @@ def main(settings: Settings) -> int:
     return 0
 
 
-def _lines(path: str) -> Iterator[bytes]:
-    try:
-        raw = io.FileIO(sys.stdin.fileno() if path == "-" else path, closefd=path != "-")
-        with io.BufferedReader(raw, 1 << 20) as file:
-            lines = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            yield lines.readline().removeprefix(b"\xef\xbb\xbf") or b"\n"
-            yield from lines
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise TonewireError(f"{display_name(path)}: cannot be read: {cause}.") from None
+def _in_milliseconds(line: bytes) -> bytes:
+    """Another program may have written the event's time in seconds, or as a date."""
+    if not _AS_LABEL_WRITES.search(line):
+        with suppress(ValueError, RecursionError, TypeError, KeyError):
+            event = msgspec.json.decode(line)
+            event["source"]["timestamp"] = read_time(event["source"]["timestamp"])
+            return msgspec.json.encode(event)
+    return line
 
 
 def _notes(counts: Counter[str], source: str, is_file: bool) -> list[str]:
