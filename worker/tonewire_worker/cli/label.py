@@ -34,6 +34,8 @@ class Settings(AspectSettings, TextFileSettings, ReviewSettings, ModelSettings):
 def main(settings: Settings) -> int:
     # Nothing here multiplies matrices, and OpenBLAS's threads would spin for a moment on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba makes many objects and little garbage. Collecting less often saves 0.1 s of the start.
+    gc.set_threshold(100_000)
     from tonewire_worker.tools.label import FileLabeller
 
     output = settings.label_output
