@@ -59,7 +59,7 @@ def test_no_csv_cell_starts_a_formula_and_numbers_stay_numbers():
 
 @pytest.mark.parametrize("separator", ",;")
 @pytest.mark.parametrize(
-    "text", ["x;=1+1", "x, y; @A1;", 'x;"=1+1', "Pros:\r\n\r\n- fast", "x\r+A1", ";;-A1"]
+    "text", ["x;=1+1", "x, y; @A1;", 'x;"=1+1', "Pros:\r\n\r\n- SUM(A1)", "x\n+ cmd|x!A1", "x\r+A1", ";;-A1"]
 )
 def test_no_formula_appears_where_a_spreadsheet_splits_at_semicolons(text, separator):
     content = written(["id", text], [["r1", text]], "csv").decode("utf-8-sig")
@@ -67,6 +67,11 @@ def test_no_formula_appears_where_a_spreadsheet_splits_at_semicolons(text, separ
         cell for row in csv.reader(io.StringIO(content, newline=""), delimiter=separator) for cell in row
     ]
     assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))] == []
+
+
+def test_a_list_inside_a_review_is_left_alone():
+    text = "Pros:\n+ fast!\n+ cheap\nCons:\n- loud; - heavy"
+    assert read_back(written(["text"], [[text]], "csv"), "csv")[1] == [text]
 
 
 def test_other_separators_are_quoted_and_a_smiley_is_left_alone():

@@ -34,9 +34,10 @@ _BATCH_ROWS = 1000
 _FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|[\s\0\ufeff]*[-=+@＝＋－＠])")
 _MAY_START_FORMULA = re.compile(r"\0[-=+@＝＋－＠\s\ufeff]")
 # Where lists are separated by `;`, a spreadsheet ignores a CSV file's quotes, and starts a new cell after
-# each semicolon and line break. The smiley `;-)` is no formula.
+# each semicolon and line break. The smiley `;-)` and a list's item, such as `- fast`, are left as they are,
+# unless the item could call a function or another program.
 _INNER_START = r'([;\r\n](?:[^\S\r\n]|["\0\ufeff])*+)'
-_INNER_SIGN = r"(?=[-=+@＝＋－＠](?!\)))"
+_INNER_SIGN = r"(?=[-=+@＝＋－＠](?!\)))(?![-+] [^;\r\n(|!\[]*+!*+(?:[;\r\n]|\Z))"
 _INNER_FORMULA = re.compile(_INNER_START + _INNER_SIGN)
 _INNER_GUARD = re.compile(f"{_INNER_START}'{_INNER_SIGN}")
 # LibreOffice splits at every one of these separators unless it is told otherwise.
