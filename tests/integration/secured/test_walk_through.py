@@ -84,7 +84,7 @@ def test_from_a_failing_doctor_to_rolling_accuracy(secured, tmp_path):
             assert doctest.OutputChecker().check_output(expected, actual, doctest.ELLIPSIS), printed
             for cure in re.findall(r"^  (kafka-.*)$", printed, re.MULTILINE):
                 terminal.run_as_the_clusters_owner(cure)
-        else:
+        elif kind == "json":
             first, *others = secured.topics.read(f"{REVIEWS}.labelled", 7)
             assert json.loads(block).items() <= json.loads(first.value).items()
             assert [record.value is None for record in others] == [False] * 4 + [True] * 2
