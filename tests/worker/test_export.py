@@ -1,11 +1,8 @@
 import json
 from contextlib import closing
 
-import pytest
-
 import tonewire
 from tonewire_worker.config.events import EventSettings
-from tonewire_worker.events.dead_letter import source_headers
 from tonewire_worker.kafka.records import PlainRecord, Records
 from tonewire_worker.tools.export import Export
 
@@ -42,36 +39,6 @@ def test_a_deleted_review_is_left_out_unless_it_came_back():
     values = labelled(1, 1), labelled(2, 2), None, None, labelled(2, 3, "again")
     table, _ = exported([run(*values, keys=[b"1", b"2", b"1", b"2", b"2"])])
     assert table["text"] == ["again"]
-
-
-def change(offset, written, labelled_at, text, partition=0):
-    """What the worker writes for a record of one review. No text stands for a delete."""
-    if text is None:
-        headers = source_headers(PlainRecord("in", partition, offset, written, b"1", None))
-        return PlainRecord("t", 0, labelled_at, labelled_at, b"1", None, headers)
-    source = {"topic": "in", "partition": partition, "offset": offset, "timestamp": written}
-    value = json.dumps(labelled(1, written, text, source=source)).encode()
-    return PlainRecord("t", 0, labelled_at, labelled_at, b"1", value)
-
-
-HISTORIES = {
-    "redriven after its delete": ([(6, 20, 21, None), (5, 10, 90, "old")], []),
-    "redriven after an edit in the same millisecond": ([(6, 10, 21, "new"), (5, 10, 90, "old")], ["new"]),
-    "redriven, from a clock that is ahead": ([(6, 10, 21, "new"), (5, 15, 90, "old")], ["new"]),
-    "edited after a clock that is far ahead": ([(5, 500, 11, "old"), (6, 20, 21, "new")], ["new"]),
-    "a delete redriven after the review came back": ([(6, 20, 21, "new"), (5, 10, 90, None)], ["new"]),
-    "two deletes, one redriven": ([(7, 30, 31, None), (5, 10, 90, None), (6, 20, 91, "old")], []),
-    "deleted, and written again": ([(5, 10, 11, "old"), (6, 10, 11, None), (7, 10, 11, "new")], ["new"]),
-    "labelled twice": ([(5, 10, 11, "first"), (5, 10, 90, "second")], ["second"]),
-    "in a topic that was made again": ([(5, 10, 11, "old"), (6, 20, 21, None), (0, 50, 51, "new")], ["new"]),
-    "redriven from another partition": ([(1, 20, 21, None, 1), (5, 10, 90, "old")], []),
-}
-
-
-@pytest.mark.parametrize(("changes", "texts"), HISTORIES.values(), ids=HISTORIES)
-def test_the_inputs_order_says_which_version_stands(changes, texts):
-    table, _ = exported([Records.of([change(*each) for each in changes])])
-    assert table.get("text", []) == texts
 
 
 def test_an_older_workers_event_and_junk_stop_nothing():

@@ -1,6 +1,7 @@
 import random
 import sqlite3
 import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -10,8 +11,9 @@ from tests.worker.desk.rig import LABELS, event, words
 from tonewire.errors import TonewireError
 from tonewire_worker.desk import database, lists
 from tonewire_worker.desk.database import Database, Outcome, read_state, write_state
-from tonewire_worker.desk.store import StoredReview
+from tonewire_worker.desk.store import StoredReview, Tombstone
 from tonewire_worker.errors import Outage
+from tonewire_worker.events.versions import Change
 
 
 def test_the_newest_review_is_first_whatever_the_order_of_arrival(desk):
@@ -56,6 +58,16 @@ def test_the_oldest_reviews_go_past_either_limit(make_desk):
     assert desk.listed() == ["a"]
     desk.read(*[event(name, age=40 - place) for place, name in enumerate("bcde")])
     assert desk.listed() == desk.listed(q="words") == ["e", "d", "c"]
+
+
+@pytest.mark.parametrize(("limit", "kept"), [(9, [b"newer", b"newest"]), (1, [b"newest"])])
+def test_the_oldest_tombstones_go_past_either_limit(make_desk, limit, kept):
+    store, now = make_desk(desk_retention="1h", desk_max_reviews=limit).store, int(time.time() * 1000)
+    ages = {b"expired": 4_000_000, b"newer": 2, b"newest": 1}
+    with store.writing() as db:
+        store.add_reviews([], [Tombstone(key, 0, Change(None, 0, 0, now - age)) for key, age in ages.items()])
+        store.forget_oldest_feedback_and_tombstones()
+        assert sorted(key for [key] in db.execute("SELECT key FROM deletions")) == kept
 
 
 def test_feedback_relabels_its_review_whichever_comes_first(desk):
@@ -109,9 +121,9 @@ def test_any_history_leaves_the_index_and_the_counts_in_step_with_the_reviews(de
 
 def test_a_batch_that_fails_leaves_nothing_behind(desk):
     with pytest.raises(Outage), desk.store.writing():
+        outcome = Outcome("live-1", "negative", "negative", None)
         desk.store.add_reviews(
-            [StoredReview("a", None, 0, 0, 2**41, Outcome("live-1", *["negative"] * 2, None), [], "", b"")],
-            {},
+            [StoredReview("a", None, 0, Change(None, 0, 0, 0), 2**41, outcome, [], "", b"")], []
         )
         raise Outage("the schema registry is down")
     desk.read(event("b"))
@@ -144,7 +156,7 @@ def marked(path, built_with):
 def test_the_file_is_kept_unless_its_version_or_settings_differ_or_it_is_damaged(tmp_path, monkeypatch):
     path = tmp_path / "new folder" / "desk.db"
     assert [marked(path, settings) for settings in "aabb"] == [False, True, False, True]
-    monkeypatch.setattr(database, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(database, "FORMAT_VERSION", database.FORMAT_VERSION + 1)
     assert [marked(path, "b"), marked(path, "b")] == [False, True]
     path.write_bytes(path.read_bytes()[:100] + b"\xff" * 9_000)
     assert [marked(path, "b"), marked(path, "b")] == [False, True]

@@ -18,10 +18,11 @@ import orjson
 
 from tonewire.errors import TonewireError
 from tonewire_worker.desk.search import TOKENIZER
+from tonewire_worker.events.versions import Change
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # SQLite keeps this in bytes 68 to 71 of the file. The desk replaces no file that lacks it.
 _APPLICATION_ID = b"twdk"
 # A review's position is its time in seconds, followed by this many bits that number it within that second.
@@ -41,12 +42,14 @@ CREATE TABLE outcomes (
     has_text, beyond_scale
 );
 CREATE TABLE reviews (
-    position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key BLOB, partition, offset, edited, edits,
-    outcome INTEGER NOT NULL, tags TEXT, text TEXT, details BLOB
+    position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key BLOB, offset, edited, edits,
+    outcome INTEGER NOT NULL, tags TEXT, text TEXT, details BLOB, source, source_offset, written, labelled
 );
 CREATE INDEX reviews_by_outcome ON reviews (outcome);
 CREATE INDEX reviews_often_edited ON reviews (position, edits) WHERE edits >= {MANY_EDITS};
 CREATE INDEX reviews_by_key ON reviews (key) WHERE key IS NOT NULL;
+CREATE TABLE deletions (key BLOB PRIMARY KEY, source, source_offset, written, labelled) WITHOUT ROWID;
+CREATE INDEX deletions_by_time ON deletions (labelled);
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', columnsize = 0, tokenize = "{TOKENIZER}");
 CREATE TABLE facets (tag TEXT PRIMARY KEY, name TEXT, value TEXT, reviews INTEGER) WITHOUT ROWID;
 CREATE INDEX facets_by_size ON facets (name, reviews);
@@ -83,8 +86,8 @@ class ReviewRow(NamedTuple):
     id: str
     key: bytes | None
     """The record's key, which a tombstone names. None where it is the id, or there is none."""
-    partition: int
     offset: int
+    """That of its labelled event."""
     edited: int
     """When its text last changed, in milliseconds, or 0. Earlier feedback was about other words."""
     edits: int
@@ -94,6 +97,14 @@ class ReviewRow(NamedTuple):
     text: str
     details: bytes
     """JSON of what is only shown: evidence, confidence and so on."""
+    source: str | None
+    source_offset: int
+    written: int
+    labelled: int
+
+    @property
+    def change(self) -> Change:
+        return Change(self.source, self.source_offset, self.written, self.labelled)
 
 
 def position_at(second: int) -> int:

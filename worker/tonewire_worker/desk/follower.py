@@ -104,7 +104,7 @@ class Follower:
             while self._store.forget_oldest():
                 self.changes += 1
             if time.monotonic() - self._forgot_feedback_at > _FORGET_FEEDBACK_SECONDS:
-                self._store.forget_oldest_feedback()
+                self._store.forget_oldest_feedback_and_tombstones()
                 self._forgot_feedback_at = time.monotonic()
         return False
 

@@ -14,10 +14,11 @@ from tonewire_worker.config.events import EventSettings
 from tonewire_worker.desk.database import Outcome
 from tonewire_worker.desk.digest.periods import author_fields, find_author
 from tonewire_worker.desk.filters import SEGMENT
-from tonewire_worker.desk.store import FeedbackRow, StoredReview
+from tonewire_worker.desk.store import FeedbackRow, StoredReview, Tombstone
 from tonewire_worker.errors import BadData
 from tonewire_worker.events.feedback import Feedback, FeedbackReader
 from tonewire_worker.events.labelled import LabelledReader
+from tonewire_worker.events.versions import Change
 from tonewire_worker.kafka.records import Records
 
 
@@ -76,7 +77,7 @@ class ReadRecords(NamedTuple):
     """What some records of one partition of the labelled topic come to."""
 
     reviews: list[StoredReview]
-    tombstones: dict[bytes, int]
+    tombstones: list[Tombstone]
     labels: list[str]
     """The model's, or none while no event has shown them."""
     unreadable: int
@@ -87,12 +88,12 @@ def read_reviews(
 ) -> ReadRecords:
     """`labels` are the model's, as far as they are known. An abstention does not show them."""
     found, encode = reader.read_all(records.values), msgspec.json.Encoder().encode
-    reviews, tombstones, unreadable = [], {}, 0
+    reviews, tombstones, unreadable = [], [], 0
     for row, written in enumerate(found.events):
         key, offset = records.keys[row], records.offsets[row]
         if records.values[row] is None:
             if key is not None:
-                tombstones[key] = offset
+                tombstones.append(Tombstone(key, offset, Change.of_tombstone(records[row])))
             continue
         try:
             event = msgspec.convert(written, _Event)
@@ -120,9 +121,9 @@ def read_reviews(
             *(event.evidence, aspects, segments, author),
         )
         time = _time(event.source.timestamp if event.source else None, records.timestamps[row], now_ms)
-        partition = records.sources[row].partition
+        change = Change.of_event(written or {}, records.timestamps[row])
         reviews.append(
-            StoredReview(str(event.id), key, partition, offset, time, outcome, facets, text, encode(details))
+            StoredReview(str(event.id), key, offset, change, time, outcome, facets, text, encode(details))
         )
     return ReadRecords(reviews, tombstones, list(labels), unreadable)
 

@@ -10,11 +10,12 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from tonewire.evaluation.confusion import ABSTAINED
+from tonewire.evaluation.confusion import name_of
 from tonewire.labels import NEGATIVE, POSITIVE, canonical_label
 from tonewire_worker.desk import database
-from tonewire_worker.desk.database import Database, Outcome, ReviewRow, placeholders, position_at, second_of
+from tonewire_worker.desk.database import Database, Outcome, ReviewRow, placeholders, position_at
 from tonewire_worker.desk.search import indexed, tag
+from tonewire_worker.events.versions import Change, Deletions
 
 # The most rows that one call takes. It stays under SQLite's limit on a statement's parameters.
 BATCH = 4_000
@@ -29,13 +30,21 @@ class StoredReview(NamedTuple):
 
     id: str
     key: bytes | None
-    partition: int
     offset: int
+    change: Change
     time: int
     outcome: Outcome
     facets: list[Facet]
     text: str
     details: bytes
+
+
+class Tombstone(NamedTuple):
+    """A record that deletes the reviews with its key."""
+
+    key: bytes
+    offset: int
+    change: Change | None
 
 
 class FeedbackRow(NamedTuple):
@@ -57,6 +66,11 @@ class _Version(NamedTuple):
     edits: int
 
 
+def _key_of(review: StoredReview | ReviewRow) -> bytes:
+    """The key of the tombstones that delete it."""
+    return review.key or review.id.encode()
+
+
 def _next_version(review: StoredReview, earlier_text: str, edited: int, edits: int) -> _Version:
     if review.text == earlier_text:
         return _Version(review, edited, edits)
@@ -68,8 +82,8 @@ def facets_of(outcome: Outcome) -> list[Facet]:
     """What a review can be filtered by, besides its segments, aspects and language."""
     model, predicted, label, rated, shadow_model, shadow, *_ = outcome
     holds = {
-        ("label", label or ABSTAINED): True,
-        ("predicted", predicted or ABSTAINED): True,
+        ("label", name_of(label)): True,
+        ("predicted", name_of(predicted)): True,
         ("model", model): True,
         ("shadow", shadow_model or ""): shadow_model,
         ("only", "against-stars"): label and rated and label != rated,
@@ -132,21 +146,24 @@ class Store:
         """In milliseconds. Nothing older is kept."""
         return max(0, int((self._clock() - self._retention) * 1000))
 
-    def add_reviews(self, reviews: Sequence[StoredReview], tombstones: dict[bytes, int]) -> None:
-        """Takes a run of one partition. `tombstones` has the offset of each key's last tombstone in it."""
+    def add_reviews(self, reviews: Sequence[StoredReview], tombstones: Collection[Tombstone]) -> None:
+        """Takes a run of one partition."""
+        deletions = self._deletions({*map(_key_of, reviews), *(each.key for each in tombstones)})
+        # A tombstone that does not say where it came from deletes all that is before its offset.
+        deleted_before = {key: offset for key, offset, change in tombstones if change is None}
         if tombstones:
-            ids = [key.decode(errors="replace") for key in tombstones]
-            by_id = [row for row in self._rows("id", ids) if row.key is None]
-            self._remove([*self._rows("key", tombstones), *by_id])
+            self._delete(tombstones, deletions, deleted_before)
         rows = {row.id: row for row in self._rows("id", {review.id for review in reviews})}
         latest: dict[str, _Version] = {}
         for review in reviews:
             if earlier := latest.get(review.id):
-                latest[review.id] = _next_version(review, earlier.review.text, earlier.edited, earlier.edits)
+                is_gone = earlier.review.offset < deleted_before.get(_key_of(earlier.review), -1)
+                if is_gone or review.change.replaces(earlier.review.change):
+                    text = earlier.review.text
+                    latest[review.id] = _next_version(review, text, earlier.edited, earlier.edits)
             elif (row := rows.get(review.id)) is None:
                 latest[review.id] = _Version(review, 0, 0)
-            # Offsets say which is the later version only within a partition.
-            elif review.partition == row.partition or review.time // 1000 >= second_of(row.position):
+            elif review.change.replaces(row.change):
                 latest[review.id] = _next_version(review, row.text, row.edited, row.edits)
         self._remove([row for row in rows.values() if row.id in latest])
         oldest = self.oldest_time
@@ -154,16 +171,35 @@ class Store:
             version
             for version in latest.values()
             if (review := version.review).time >= oldest
-            and tombstones.get(review.key or review.id.encode(), -1) < review.offset
+            and deleted_before.get(key := _key_of(review), -1) < review.offset
+            and not deletions.cover(key, review.change)
         ]
         self._insert(list(self._as_rows(kept)))
         self._join_feedback([version.review.id for version in kept])
+
+    def _deletions(self, keys: Collection[bytes]) -> Deletions:
+        query = f"SELECT * FROM deletions WHERE key IN ({placeholders(len(keys))})"
+        return Deletions((key, Change(*change)) for key, *change in self._db.execute(query, [*keys]))
+
+    def _delete(
+        self, tombstones: Collection[Tombstone], deletions: Deletions, outright: Collection[bytes]
+    ) -> None:
+        """Adds the tombstones to `deletions` and to the file, and removes the reviews that they delete."""
+        for key, _, change in tombstones:
+            if change:
+                deletions.add(key, change)
+        keys = {each.key for each in tombstones}
+        newest = [(key, *deletions[key]) for key in keys if key in deletions]
+        self._db.executemany("REPLACE INTO deletions VALUES (?, ?, ?, ?, ?)", newest)
+        by_id = self._rows("id", [key.decode(errors="replace") for key in keys])
+        rows = [*self._rows("key", keys), *(row for row in by_id if row.key is None)]
+        self._remove([r for r in rows if (key := _key_of(r)) in outright or deletions.cover(key, r.change)])
 
     def _as_rows(self, versions: list[_Version]) -> Iterator[ReviewRow]:
         last_in: dict[int, int] = {}
         # Most reviews are newer than all that are held, and then there is nothing to look up.
         [newest] = self._db.execute("SELECT coalesce(max(position), 0) FROM reviews").fetchone()
-        for (id_, key, partition, offset, time_ms, outcome, facets, text, details), edited, edits in versions:
+        for (id_, key, offset, change, time_ms, outcome, facets, text, details), edited, edits in versions:
             if (second := time_ms // 1000) not in last_in:
                 span = position_at(second), position_at(second + 1) - 1
                 query = "SELECT max(position) FROM reviews WHERE position BETWEEN ? AND ?"
@@ -173,7 +209,7 @@ class Store:
             key = None if key == id_.encode() else key
             number, tags = self._number(outcome), " ".join([tag(*facet) for facet in facets])
             self._new_facets.update(facets)
-            yield ReviewRow(position, id_, key, partition, offset, edited, edits, number, tags, text, details)
+            yield ReviewRow(position, id_, key, offset, edited, edits, number, tags, text, details, *change)
 
     def add_feedback(self, feedback: Sequence[FeedbackRow]) -> None:
         """For each id and kind, the latest counts. The same word again keeps its first time."""
@@ -224,10 +260,11 @@ class Store:
         self._remove(list(map(ReviewRow._make, rows)))
         return len(rows) == BATCH
 
-    def forget_oldest_feedback(self) -> None:
-        query = "SELECT time + 1 FROM feedback ORDER BY time DESC LIMIT 1 OFFSET ?"
-        [over_limit] = self._db.execute(query, [self._max_reviews]).fetchone() or [0]
-        self._db.execute("DELETE FROM feedback WHERE time < ?", [max(over_limit, self.oldest_time)])
+    def forget_oldest_feedback_and_tombstones(self) -> None:
+        for table, time_ in (("feedback", "time"), ("deletions", "labelled")):
+            query = f"SELECT {time_} + 1 FROM {table} ORDER BY {time_} DESC LIMIT 1 OFFSET ?"
+            [over_limit] = self._db.execute(query, [self._max_reviews]).fetchone() or [0]
+            self._db.execute(f"DELETE FROM {table} WHERE {time_} < ?", [max(over_limit, self.oldest_time)])
 
     def _number(self, outcome: Outcome) -> int:
         if outcome not in self._numbers:

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from tonewire.labels import NEGATIVE, POSITIVE, SENTIMENTS, canonical_label
 from tonewire_worker.config.events import EventSettings
 from tonewire_worker.errors import BadData
 from tonewire_worker.events import strict_json
-from tonewire_worker.events.dead_letter import read_source
 from tonewire_worker.events.decoder import Event
 from tonewire_worker.events.feedback import Feedback, FeedbackReader, human_label
 from tonewire_worker.events.fields import ReviewFields
 from tonewire_worker.events.labelled import LabelledReader
+from tonewire_worker.events.versions import YEAR_9999, Change, Deletions
 from tonewire_worker.kafka.records import Record, Records
 from tonewire_worker.tools.label import NamedFields, labelled_table
 
@@ -24,7 +24,6 @@ HUMAN_LABEL = "human_label"
 _BATCH_ROWS = 1000
 _BATCH_BYTES = 1 << 23
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_YEAR_9999 = 253_370_764_800_000
 
 _SCHEMA = """
 CREATE TABLE versions (
@@ -39,41 +38,13 @@ SELECT latest.written, event FROM latest JOIN versions ON versions.rowid = row O
 """
 
 
-class Change(NamedTuple):
-    """Where and when a review was written, edited or deleted."""
-
-    source: str | None
-    """The input's topic and partition, if the record names them."""
-    offset: int
-    written: int
-    labelled: int
-
-    def replaces(self, other: "Change") -> bool:
-        """Whether it is newer than a change that was read before it. A redrive labels old changes late."""
-        if self.source is None or self.source != other.source or self.offset == other.offset:
-            return (self.written, self.labelled) >= (other.written, other.labelled)
-        low, high = sorted((self, other))
-        # Offsets start again in a topic that is made again. Its records postdate the old topic's labels.
-        is_made_again = min(low.written, low.labelled) > max(high.written, high.labelled)
-        return self is (low if is_made_again else high)
-
-
-def _change(topic: Any, partition: Any, offset: Any, written: Any, labelled: int) -> Change:
-    """Anyone may write to the topic, and older workers did not record the review's time."""
-    if not (type(written) is int and 0 <= written < _YEAR_9999):
-        written = min(max(labelled, 0), _YEAR_9999)
-    if type(offset) is int and 0 <= offset < 1 << 63:
-        return Change(f"{topic!a}:{partition!a}", offset, written, labelled)
-    return Change(None, 0, written, labelled)
-
-
 class Export:
     """Takes the labelled topic, then the feedback topic, and then gives the table.
 
     The events wait in a temporary database on disk, so their number is not bound by memory.
     """
 
-    def __init__(self, settings: EventSettings, since: int = 0, until: int = _YEAR_9999) -> None:
+    def __init__(self, settings: EventSettings, since: int = 0, until: int = YEAR_9999) -> None:
         """A review is in the table if any of its versions was written from `since` up to `until`."""
         self.events_in_span = 0
         self.other_records = 0
@@ -85,8 +56,7 @@ class Export:
         self._database.executescript(_SCHEMA)
         self._names: dict[str, dict[str, Any]] = {"scores": {}, "aspects": {}, "segments": {}}
         """The labels, aspects and segments that the events have, each of which is a column."""
-        self._deletions: dict[bytes, Change] = {}
-        """The newest tombstone of each key."""
+        self._deletions = Deletions()
         self._human_labels: dict[str, str | None] | None = None
 
     def close(self) -> None:
@@ -110,19 +80,14 @@ class Export:
                 self._database.executemany("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", versions)
 
     def _delete(self, tombstone: Record) -> None:
-        try:
-            change = _change(*read_source(tombstone.headers or ()), tombstone.timestamp)
-        except (KeyError, ValueError):
-            # Another program wrote it, so only its place in the labelled topic says what it deletes.
+        if (change := Change.of_tombstone(tombstone)) is None:
             self._database.execute("DELETE FROM versions WHERE key = ?", [tombstone.key])
-            return
-        if (key := tombstone.key) is not None and change.replaces(self._deletions.get(key, change)):
-            self._deletions[key] = change
+        elif tombstone.key is not None:
+            self._deletions.add(tombstone.key, change)
 
     def _note(self, event: Event, labelled: int) -> Change:
         """Notes the event's columns, and gives the change that it stands for."""
-        part = _object(event, "source").get
-        change = _change(part("topic"), part("partition"), part("offset"), part("timestamp"), labelled)
+        change = Change.of_event(event, labelled)
         self.events_in_span += change.written in self._span
         for name, names in self._names.items():
             names.update(_object(event, name))
@@ -134,10 +99,10 @@ class Export:
             newest, newest_row, is_in_span = None, 0, False
             for _, key, row, *parts in versions:
                 change = Change(*parts)
-                if key in self._deletions and self._deletions[key].replaces(change):
+                if self._deletions.cover(key, change):
                     continue
                 is_in_span |= change.written in self._span
-                if newest is None or change.replaces(newest):
+                if change.replaces(newest):
                     newest, newest_row = change, row
             if newest and is_in_span:
                 yield newest.written, newest_row

@@ -1,9 +1,10 @@
 """Reads labelled events into the digest, from the labelled topic or from a file that `label` wrote."""
 
-from collections import Counter
+from bisect import bisect
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import msgspec
@@ -16,12 +17,14 @@ from tonewire_worker.desk.digest import CHUNK, Digest
 from tonewire_worker.desk.digest.periods import LANGUAGE, Collector, DigestReview, author_fields, find_author
 from tonewire_worker.desk.digest.words import Array
 from tonewire_worker.events.fields import ReviewFields
-from tonewire_worker.kafka.records import Records
-
-_YEAR_9999 = 253_370_764_800_000
+from tonewire_worker.events.versions import YEAR_9999, Change, Deletions
+from tonewire_worker.kafka.records import Record, Records
 
 
 class _Source(msgspec.Struct, frozen=True):
+    topic: Any = None
+    partition: Any = None
+    offset: Any = None
     timestamp: int | None = None
 
 
@@ -49,7 +52,7 @@ class EventReader:
 
     def read_topic(self, runs: Iterable[Records]) -> Digest:
         """An edited review counts once, as it now stands, and a deleted one not at all."""
-        versions, deletions, size = [], {}, 0
+        versions = _Versions()
         for run in runs:
             # An older worker wrote no timestamp. The time of labelling is then the best that there is.
             rows, events, times = self._parse(run.values, run.timestamps)
@@ -57,14 +60,8 @@ class EventReader:
             self._fields.open_embedded_json(reviews)
             stars = [rating.label for rating in self._fields.ratings(reviews)]
             self._add(events, times, reviews, self._fields.texts(reviews), stars)
-            ids, keys = [hash(str(event.id)) for event in events], [hash(run.keys[row]) for row in rows]
-            versions.append(np.array([ids, keys, times], np.int64).T)
-            for row, value in enumerate(run.values if len(rows) < len(run) else ()):
-                if value is None and run.keys[row] is not None:
-                    deletions[hash(run.keys[row])] = size + int(np.searchsorted(rows, row))
-            size += len(rows)
-        withdrawn = _withdrawn(np.concatenate(versions), deletions) if size else None
-        return Digest.of(self._collector.periods(withdrawn))
+            versions.add(run, rows, events)
+        return Digest.of(self._collector.periods(versions.withdrawn()))
 
     def read_lines(self, lines: Iterable[bytes], columns: Columns) -> Digest:
         """Each line's `review` is a row of the user's file, whose fields are found as `label` found them."""
@@ -89,8 +86,10 @@ class EventReader:
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 self.counts["other"] += 1
                 continue
-            time = event.source.timestamp or other_times[row]
-            if time is not None and 0 <= time < _YEAR_9999:
+            time = event.source.timestamp
+            if not (time and 0 < time < YEAR_9999):
+                time = other_times[row]
+            if time is not None and 0 <= time < YEAR_9999:
                 rows.append(row)
                 events.append(event)
                 times.append(time)
@@ -134,12 +133,51 @@ class EventReader:
         self._collector.add(reviews)
 
 
-def _withdrawn(versions: Array, deletions: dict[int, int]) -> Array:
-    """Marks each version that a later one replaces, or that came before a tombstone for its key."""
-    ids, keys, times = versions.T
-    order = np.lexsort((times, ids))
-    withdrawn = np.zeros(len(ids), bool)
-    withdrawn[order[:-1]] = ids[order[:-1]] == ids[order[1:]]
-    for row in np.flatnonzero(np.isin(keys, np.array(list(deletions), np.int64))).tolist():
-        withdrawn[row] |= row < deletions[keys[row]]
-    return withdrawn
+class _Versions:
+    """The versions and tombstones of a topic. A version is six numbers, since there may be millions."""
+
+    def __init__(self) -> None:
+        self._runs, self._size = [np.empty((0, 6), np.int64)], 0
+        self._sources: dict[str | None, int] = defaultdict(count().__next__)
+        self._deletions = Deletions()
+        self._deleted_before: dict[int, int] = {}
+        """For the tombstones that do not say where they came from: how many versions were before each."""
+
+    def add(self, run: Records, rows: list[int], events: list[_Event]) -> None:
+        """`rows` are the places of the events in the run."""
+        versions = []
+        for row, event in zip(rows, events, strict=True):
+            at = event.source
+            source, *numbers = Change.of(at.topic, at.partition, at.offset, at.timestamp, run.timestamps[row])
+            versions.append((hash(str(event.id)), hash(run.keys[row]), self._sources[source], *numbers))
+        self._runs.append(np.array(versions, np.int64).reshape(-1, 6))
+        for row, value in enumerate(run.values if len(rows) < len(run) else ()):
+            if value is None and run.keys[row] is not None:
+                self._add_tombstone(run[row], self._size + bisect(rows, row))
+        self._size += len(rows)
+
+    def _add_tombstone(self, tombstone: Record, versions_before: int) -> None:
+        if change := Change.of_tombstone(tombstone):
+            self._deletions.add(hash(tombstone.key), change)
+        else:
+            self._deleted_before[hash(tombstone.key)] = versions_before
+
+    def withdrawn(self) -> Array:
+        """Marks each version that is deleted, or that a newer one replaces. Call it once, at the end."""
+        versions, sources = np.concatenate(self._runs), list(self._sources)
+        self._runs.clear()
+        _, review, counts = np.unique(versions[:, 0], return_inverse=True, return_counts=True)
+        deleted_keys = np.array([*self._deletions, *self._deleted_before], np.int64)
+        # Most reviews have one version and no tombstone. Any other is withdrawn unless it is found to stand.
+        withdrawn = (counts[review] > 1) | np.isin(versions[:, 1], deleted_keys)
+        newest: dict[int, tuple[Change, int]] = {}
+        for row in np.flatnonzero(withdrawn).tolist():
+            id_, key, source, *numbers = versions[row].tolist()
+            change = Change(sources[source], *numbers)
+            if row >= self._deleted_before.get(key, 0) and (
+                id_ not in newest or change.replaces(newest[id_][0])
+            ):
+                newest[id_] = change, row
+        for change, row in newest.values():
+            withdrawn[row] = self._deletions.cover(int(versions[row, 1]), change)
+        return np.asarray(withdrawn)
