@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 RECENT_SECONDS, BASELINE_SECONDS = 86_400, 7 * 86_400
 # While nobody is looking, a digest is redone this seldom.
 _UNWATCHED_SECONDS = 600.0
-# For this long after someone has looked, it rests only `_REST` times as long as it took.
+# For this long after someone has looked, it rests only `_REST` times the CPU time that it took.
+# Its time by the clock would not do: on a busy machine that is mostly waiting, since it yields to others.
 _WATCHED_SECONDS = 60.0
 _REST = 4
 _ROWS_AT_A_TIME = 20_000
@@ -61,6 +62,12 @@ def digest_of(path: Path) -> Digest:
     return summarise(reviews, RECENT_SECONDS, BASELINE_SECONDS, until=end * 1000 - 1)
 
 
+def _cpu_seconds_of_digests() -> float:
+    """Of those that have ended. The desk starts no other process."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 class Rising:
     """Runs in a thread of its own, and redoes the digest when the reviews have changed."""
 
@@ -84,10 +91,12 @@ class Rising:
             # Part of the history would make ordinary complaints look new.
             is_whole = self.digest is not None or state not in ("connecting", "loading")
             if is_due and is_whole and self._changes != self._follower.changes:
+                before = _cpu_seconds_of_digests()
                 self._redo(stop)
                 # A digest of no reviews took only its start, and the first real one should not wait.
-                took = time.monotonic() - now if self.digest or self.has_failed else 0.0
-                self._due, self._due_unwatched = now + took * (1 + _REST), now + took + _UNWATCHED_SECONDS
+                took = _cpu_seconds_of_digests() - before if self.digest or self.has_failed else 0.0
+                done = time.monotonic()
+                self._due, self._due_unwatched = done + took * _REST, done + _UNWATCHED_SECONDS
 
     def _redo(self, stop: threading.Event) -> None:
         changes, command = self._follower.changes, [sys.executable, "-P", "-m", __name__, str(self._path)]
