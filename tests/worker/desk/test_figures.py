@@ -59,6 +59,7 @@ def test_today_names_the_incident_and_its_segment(busy):
     said = words(busy.page("/"))
     assert re.search("“[^”]*ticket is blank[^”]*” 40 reviews", said), said
     assert "40 with route north" in said and "Route north" in said
+    assert len(re.findall("(?:rising complaints|Getting worse) as of ", said)) == 2
     busy.read(*[(f"new-{number}".encode(), None) for number in range(40)])
     assert "<blockquote" not in busy.page("/")
 
@@ -82,6 +83,25 @@ def test_an_empty_desk_says_why(desk, state, said):
     desk.follower.status = Status(state)
     for path in ("/", "/reviews", "/audit", "/models"):
         assert said in desk.page(path)
+
+
+def test_a_models_own_label_none_is_no_abstention(desk):
+    scores = {"bug": 0.5, "none": 0.5}
+    desk.read(
+        *[event(id_, label="none", scores=scores, segments={"plan": "none"}) for id_ in "abc"],
+        event("d", label=None, age=70),
+    )
+    desk.feedback(*[{"id": id_, "label": "bug", "kind": "audit"} for id_ in "ad"])
+    desk.read(event("e", label=None, age=80))
+    opened = {said: desk.listed(url) for url, said in links(desk.page("/"))}
+    assert opened["None 40.0% 2 reviews"] == ["c", "b"] and opened["No label 20.0% 1 review"] == ["e"]
+    cells = [desk.listed(url) for url, _ in links(desk.page("/models")) if "predicted=" in url]
+    assert cells == [["a"], ["d"]]
+    assert desk.listed(predicted="none") == ["d", "e"] and desk.listed(predicted="none_") == ["c", "b", "a"]
+    page = desk.page("/reviews?label=none_&segment.plan=none&q=none")
+    assert '<option value="none_" selected>None<' in page and '<option value="none">No label<' in page
+    assert re.findall(r"<b><bdi>(.*?)</bdi>", page) == ["none"] * 3
+    assert "Label no label" in words(desk.page("/reviews?label=none"))
 
 
 def source(desk, name):

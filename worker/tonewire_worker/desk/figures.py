@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import orjson
 
-from tonewire.evaluation.confusion import ABSTAINED, ConfusionMatrix, ratio
+from tonewire.evaluation.confusion import ConfusionMatrix, ratio
 from tonewire.labels import SENTIMENTS, canonical_label
 from tonewire_worker.accuracy import soundness
 from tonewire_worker.accuracy.soundness import AUDIT, RATING
@@ -67,22 +67,26 @@ def _count_reviews(db: sqlite3.Connection, start: int, end: int = _FOR_EVER) -> 
 
 @dataclass(frozen=True)
 class Period:
-    """The reviews of a stretch of time, by label."""
+    """The reviews of a stretch of time, by label. None is for those that have no label."""
 
     start: int
     end: int
-    counts: Counter[str]
+    counts: Counter[str | None]
 
-    def share(self, label: str) -> float | None:
+    @property
+    def unlabelled(self) -> int:
+        return self.counts[None]
+
+    def share(self, label: str | None) -> float | None:
         return ratio(self.counts[label], self.counts.total())
 
 
 def periods(db: sqlite3.Connection, edges: list[int]) -> Iterator[Period]:
     outcomes = read_outcomes(db)
     for start, end in pairwise(edges):
-        counts = Counter[str]()
+        counts = Counter[str | None]()
         for number, count in _count_reviews(db, start, end).items():
-            counts[outcomes[number].label or ABSTAINED] += count
+            counts[outcomes[number].label] += count
         yield Period(start, end, counts)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 import orjson
 
-from tonewire.evaluation.confusion import ABSTAINED
+from tonewire.evaluation.confusion import name_of
 from tonewire_worker.accuracy.soundness import RATING
 from tonewire_worker.desk.database import (
     Outcome,
@@ -131,7 +131,7 @@ def _checked(db: sqlite3.Connection, filters: Filters) -> tuple[str, str]:
 def _fits(outcome: Outcome, filters: Filters) -> bool:
     has = {
         "model": outcome.model,
-        "predicted": outcome.predicted or ABSTAINED,
+        "predicted": name_of(outcome.predicted),
         "actual": outcome.actual,
         "verdict": "right" if outcome.predicted == outcome.actual else "wrong",
         "shadow": outcome.shadow_model,

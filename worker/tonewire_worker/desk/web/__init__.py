@@ -9,7 +9,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from tonewire.errors import TonewireError
-from tonewire.evaluation.confusion import ABSTAINED, percent
+from tonewire.evaluation.confusion import name_of, percent
 from tonewire_worker.desk import filters
 from tonewire_worker.desk.database import is_damage, reading
 from tonewire_worker.desk.web import audit, display, models, reviews, spreadsheets, today
@@ -40,7 +40,7 @@ def make_app(desk: Desk) -> Flask:
         # An error's message is written to follow a colon.
         "sentence": lambda text: text[:1].upper() + text[1:],
     }
-    app.jinja_env.globals |= {"desk": desk, "display": display, "names": filters, "ABSTAINED": ABSTAINED}
+    app.jinja_env.globals |= {"desk": desk, "display": display, "names": filters, "name_of": name_of}
     app.jinja_env.globals |= {"reviews_url": filters.reviews_url, "zip": zip}
     app.context_processor(lambda: {"visit": g.get("visit")})
     Access(app, desk.settings)

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from tonewire.evaluation.confusion import ABSTAINED
 from tonewire.labels import SENTIMENTS, canonical_label
 from tonewire_worker.desk.reading import Phrase
 
@@ -56,15 +55,16 @@ def pieces(text: str, evidence: Iterable[Phrase], searched: Sequence[str] = ()) 
 def tone(label: str | None) -> str:
     """The style for a label.
 
-    >>> [tone(label) for label in ("NEG", "bug", None)]
-    ['negative', 'other', 'none']
+    >>> [tone(label) for label in ("NEG", "bug", "none", None)]
+    ['negative', 'other', 'other', 'none']
     """
-    canonical = canonical_label(label or ABSTAINED)
-    return canonical if canonical in (*SENTIMENTS, ABSTAINED) else "other"
+    if label is None:
+        return "none"
+    return canonical if (canonical := canonical_label(label)) in SENTIMENTS else "other"
 
 
 def label_name(label: str | None) -> str:
-    return "No label" if label in (None, ABSTAINED) else f"{label[:1].upper()}{label[1:]}"
+    return "No label" if label is None else f"{label[:1].upper()}{label[1:]}"
 
 
 def zone_named(name: str | None) -> tzinfo:

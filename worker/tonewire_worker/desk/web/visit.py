@@ -8,6 +8,7 @@ from pathlib import Path
 
 from flask import abort, g, request
 
+from tonewire.evaluation.confusion import name_of
 from tonewire_worker.config.desk import DeskSettings
 from tonewire_worker.desk import figures, lists
 from tonewire_worker.desk.decisions import Sender
@@ -42,6 +43,11 @@ class Visit:
     @cached_property
     def held(self) -> figures.Contents:
         return figures.held(self.db)
+
+    @property
+    def answers(self) -> dict[str, str | None]:
+        """Each label, and then the lack of one, by its name in a URL."""
+        return {name_of(label): label for label in (*self.held.labels, None)}
 
     @property
     def window_start(self) -> int:
