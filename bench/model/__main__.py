@@ -11,7 +11,7 @@ import numpy as np
 import tonewire
 from bench.model.lessons import collect
 from bench.model.linear import build_linear
-from bench.model.scores import KeptScores, entry_name
+from bench.model.scores import HARD, TAUGHT, KeptScores, entry_name
 from bench.model.sets import is_english, is_written, leave_out, read_sets
 from bench.model.vocabulary import CACHE, LANGUAGES, by_language, cached_entries, learn_languages
 from tonewire.model import BUNDLED, Model
@@ -58,8 +58,9 @@ def assemble(linear, vocabulary, network, vectors):
 
 def train_network(sets, all_sets):
     keys, spellings, chances = cached_entries(all_sets)
-    vocabulary, teacher = learn_languages(keys, spellings, chances, by_language(all_sets)), KeptScores()
-    lessons = prepare(vocabulary, *collect(sets, teacher))
+    vocabulary = learn_languages(keys, spellings, chances, by_language(all_sets))
+    teacher = KeptScores(TAUGHT, HARD)
+    lessons = prepare(vocabulary, *collect(sets, teacher, KeptScores(HARD)))
     learner = Learner(random_network(3), np.zeros((len(keys), WIDTH)), features(spellings, teacher))
     learner.fit(lessons, SCHEDULE, lambda _done, _loss: None)
     return vocabulary, learner.network, learner.vectors
