@@ -372,18 +372,22 @@ spec:
       interval: 1m
       rules:
         # Not `increase`, which would miss the reviews that a new value's series starts with.
+        # A minute behind, since a scrape is stored some time after its timestamp. The rule would not see one that is
+        # under way, and a minute later would take it as counted. `last_over_time` keeps a stopped replica's last scrapes.
         - record: job_label:tonewire_segment_reviews:increase1m
           expr: |
             sum by (job, namespace, segment, value, label) (
-              tonewire_segment_reviews_total - last_over_time(tonewire_segment_reviews_total[1h] offset 1m) >= 0
-              or tonewire_segment_reviews_total
+              last_over_time(tonewire_segment_reviews_total[5m] offset 1m)
+                - last_over_time(tonewire_segment_reviews_total[1h] offset 2m) >= 0
+              or last_over_time(tonewire_segment_reviews_total[5m] offset 1m)
             )
         # Aspects are ranked like the values of a segment: by the share of all reviews that complain of each.
         - record: job:tonewire_aspect_complaints:increase1m
           expr: |
             sum by (job, namespace, value) (label_replace(
-              tonewire_aspects_total{label=~"(?i)negative"} - last_over_time(tonewire_aspects_total[1h] offset 1m) >= 0
-              or tonewire_aspects_total{label=~"(?i)negative"},
+              last_over_time(tonewire_aspects_total{label=~"(?i)negative"}[5m] offset 1m)
+                - last_over_time(tonewire_aspects_total[1h] offset 2m) >= 0
+              or last_over_time(tonewire_aspects_total{label=~"(?i)negative"}[5m] offset 1m),
               "value", "$1", "aspect", "(.*)"
             ))
           labels: {segment: (aspect)}

@@ -4,7 +4,6 @@ import json
 import socket
 import subprocess
 import threading
-import time
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -60,22 +59,6 @@ def start_alertmanager(running, folder, slack):
     return address
 
 
-class DatedAhead:
-    """A registry whose samples are stored before their time comes.
-
-    Here a minute is a second, so a scrape is often under way when the rules run, and they would miss it.
-    """
-
-    def __init__(self, registry):
-        self._registry = registry
-
-    def collect(self):
-        at = time.time() + 3
-        for family in self._registry.collect():
-            family.samples = [sample._replace(timestamp=at) for sample in family.samples]
-            yield family
-
-
 def send(metrics, **routes):
     """Each route's numbers of negative and positive reviews, in one batch, which no scrape can split."""
     names = [route for route, counts in routes.items() for _ in range(sum(counts))]
@@ -91,7 +74,7 @@ def test_eighty_complaints_among_eleven_thousand_reach_slack_and_the_dashboard(t
     replicas, ports = [Metrics(), Metrics()], []
     with ExitStack() as running:
         for metrics in replicas:
-            server, _ = start_http_server(0, "127.0.0.1", DatedAhead(metrics.registry))
+            server, _ = start_http_server(0, "127.0.0.1", metrics.registry)
             running.callback(server.server_close)
             running.callback(server.shutdown)
             ports.append(server.server_port)

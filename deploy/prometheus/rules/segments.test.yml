@@ -116,3 +116,21 @@ tests:
                 Reviews with route new are more often negative than usual,
                 by more than chance. `tonewire digest` says why.
               runbook: docs/customers.md#tonewiresegmentworsening
+
+  - name: each review is counted once, from a series' first scrape to its last, and a minute after it
+    interval: 15s
+    input_series:
+      - series: tonewire_segment_reviews_total{job="t", instance="a", segment="route", value="brief", label="negative"}
+        values: _x4 80+1x6 stale
+      - series: tonewire_aspects_total{job="t", instance="a", aspect="refund", label="negative"}
+        values: _x4 80+1x6 stale
+    promql_expr_test:
+      # A scrape of this moment may not be stored yet, so the rules must not count on it.
+      - expr: job:tonewire_segment_reviews:recent{reviews="negative", window="1h"}
+        eval_time: 1m
+        exp_samples: []
+      - expr: sum by (value) (job:tonewire_segment_reviews:recent{reviews="negative", window="1h"})
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{value="brief"}', value: 86}
+          - {labels: '{value="refund"}', value: 86}
