@@ -5,6 +5,7 @@ import math
 import random
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
@@ -13,6 +14,7 @@ from tonewire_worker.cli.main import main
 from tonewire_worker.config.events import FieldSettings
 from tonewire_worker.desk.digest import DigestReview, display, summarise
 from tonewire_worker.desk.digest.chance import surprise
+from tonewire_worker.desk.digest.neighbours import Neighbours
 from tonewire_worker.desk.digest.periods import Collector
 from tonewire_worker.desk.digest.sources import EventReader
 from tonewire_worker.kafka.records import Records
@@ -251,6 +253,16 @@ def test_customers_words_stay_text(week):
     assert (
         not any(tag in page for tag in ("<img", "<a ", "<b>", "<strong", "<code")) and page.count("<h1") == 1
     )
+
+
+def test_the_index_of_stems_finds_complaints_however_far_apart_they_are():
+    rows = np.cumsum([0, 1, 127, 128, 129, 16_383, 16_384]).tolist()
+    texts = dict.fromkeys(rows, "blank ticket")
+    collector = Collector(86_400, 86_400, END)
+    collector.add([DigestReview(row, END, texts.get(row, ""), "negative") for row in range(rows[-1] + 1)])
+    periods = collector.periods()
+    nearest, _ = Neighbours(periods, periods.times, {})._nearest(np.array([0]), ~periods.recent, 99)
+    assert nearest.tolist() == rows
 
 
 def test_on_a_topic_edits_replace_and_tombstones_remove(week):

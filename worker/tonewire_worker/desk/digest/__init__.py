@@ -2,7 +2,8 @@
 
 `periods` gathers the reviews, `words` finds their phrases, `trends` tests each phrase for a rise
 with the odds in `chance`, `neighbours` finds its other wordings, `problems` joins them into entries, and
-`wording` names each entry. `sources` and `display` are the command's input and output.
+`wording` names each entry. `worsening` finds the segments that are getting worse. `sources` and `display`
+are the command's input and output.
 """
 
 from collections.abc import Iterable
@@ -11,14 +12,8 @@ from itertools import islice
 from typing import Self
 
 from tonewire_worker.desk.digest.periods import Collector, DigestReview, Periods, find_author
-from tonewire_worker.desk.digest.problems import (
-    Complaint,
-    Concentration,
-    Worsening,
-    repeated_texts,
-    rising_complaints,
-    worsening_segments,
-)
+from tonewire_worker.desk.digest.problems import Complaint, Concentration, repeated_texts, rising_complaints
+from tonewire_worker.desk.digest.worsening import Worsening, worsening_segments
 
 __all__ = ["Complaint", "Concentration", "Digest", "DigestReview", "Worsening", "find_author", "summarise"]
 

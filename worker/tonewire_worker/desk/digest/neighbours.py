@@ -27,26 +27,31 @@ _SMOOTHING, _LENGTH, _SAME_SEGMENT = 0.1, 10, 2.0
 
 
 class Neighbours:
-    """An index from each stem to the complaints that have it."""
+    """An index from each stem to the complaints that have it.
+
+    It holds the gap from each row to the next as a varint, which takes a third of the memory of the rows.
+    """
 
     def __init__(self, periods: Periods, chances: Array, steady: dict[str, Array]) -> None:
         """`chances` is each row's of being recent. `steady` marks the values whose volume has not jumped."""
         self._periods, self._chances, self._steady = periods, chances, steady
         self._size = int(periods.complaints.sum())
-        self._counts = np.zeros(_BUCKETS, np.int64)
-        self._index(self._counts, np.ones(_BUCKETS, bool), np.empty(0, np.int32))
+        sizes = np.zeros(_BUCKETS, np.int64)
+        self._counts = self._index(sizes, np.ones(_BUCKETS, bool), np.empty(0, np.uint8))
         indexed = self._counts <= max(_COMMON * self._size, 50)
-        self._counts[~indexed] = 0
-        self._starts = np.cumsum(self._counts) - self._counts
-        self._rows = np.empty(self._counts.sum(), np.int32)
-        self._index(self._starts.copy(), indexed, self._rows)
+        self._counts[~indexed] = sizes[~indexed] = 0
+        self._starts, self._gaps = np.cumsum(sizes) - sizes, np.empty(sizes.sum(), np.uint8)
+        del sizes
+        self._index(self._starts.copy(), indexed, self._gaps)
         self._stems: dict[int, list[int]] = {}
         self._scores = np.zeros(len(periods.times))
 
-    def _index(self, places: Array, indexed: Array, rows: Array) -> None:
-        last_rows = np.full(_BUCKETS, -1, np.int32)
+    def _index(self, places: Array, indexed: Array, gaps: Array) -> Array:
+        """Returns each stem's number of complaints."""
+        last_rows, counts = np.full(_BUCKETS, -1, np.int32), np.zeros(_BUCKETS, np.int32)
         for words, wanted, first_row in self._periods.chunks(self._periods.complaints):
-            _place_rows(words, wanted, first_row, indexed, last_rows, places, rows)
+            _place_rows(words, wanted, first_row, indexed, last_rows, counts, places, gaps)
+        return counts
 
     def gather(self, seed: Array, taken: Array) -> tuple[Array, float]:
         """The run of the seed's nearest complaints that is the most surprisingly recent, and its surprise."""
@@ -88,7 +93,7 @@ class Neighbours:
         chosen = chosen[np.cumsum(sizes) - sizes < _QUERY_ROWS]
         buckets = buckets[chosen]
         rows, scores = _score_rows(
-            self._rows, self._starts[buckets], self._counts[buckets], weights[chosen], taken, self._scores
+            self._gaps, self._starts[buckets], self._counts[buckets], weights[chosen], taken, self._scores
         )
         scores /= (self._periods.lengths[rows] + _LENGTH) ** 0.4
         for name, steady in self._steady.items():
@@ -109,28 +114,45 @@ class Neighbours:
 
 @entry_point
 def _place_rows(
-    words: Words, wanted: Array, first_row: int, indexed: Array, last_rows: Array, places: Array, rows: Array
+    words: Words,
+    wanted: Array,
+    first_row: int,
+    indexed: Array,
+    last_rows: Array,
+    counts: Array,
+    places: Array,
+    gaps: Array,
 ) -> None:
-    """Writes each wanted row at its stems' next places in `rows`. With no `rows`, it only counts them."""
+    """Writes each wanted row at its stems' next places in `gaps`. With no `gaps`, it only measures."""
     for text in range(len(wanted)):
         if wanted[text]:
             for word in words.hashes[words.offsets[text] : words.offsets[text + 1]]:
                 bucket = word >> _BUCKET_SHIFT
                 if word != CLAUSE_END and indexed[bucket] and last_rows[bucket] != first_row + text:
+                    gap = first_row + text - last_rows[bucket]
                     last_rows[bucket] = first_row + text
-                    if len(rows):
-                        rows[places[bucket]] = first_row + text
-                    places[bucket] += 1
+                    counts[bucket] += 1
+                    while gap:
+                        if len(gaps):
+                            gaps[places[bucket]] = gap & 127 | (gap > 127) << 7
+                        places[bucket] += 1
+                        gap >>= 7
 
 
 @entry_point
 def _score_rows(
-    rows: Array, starts: Array, counts: Array, weights: Array, taken: Array, scratch: Array
+    gaps: Array, starts: Array, counts: Array, weights: Array, taken: Array, scratch: Array
 ) -> tuple[Array, Array]:
     """Each free row that has any of some stems, and the sum of their weights. `scratch` is left all zero."""
     found, size = np.empty(counts.sum(), np.int64), 0
     for stem in range(len(starts)):
-        for row in rows[starts[stem] : starts[stem] + counts[stem]]:
+        at, row = starts[stem], -1
+        for _ in range(counts[stem]):
+            shift, byte = 0, 128
+            while byte > 127:
+                byte = gaps[at]
+                row += (byte & 127) << shift
+                at, shift = at + 1, shift + 7
             if not taken[row]:
                 if scratch[row] == 0:
                     found[size] = row

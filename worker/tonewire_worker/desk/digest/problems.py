@@ -9,19 +9,18 @@ import numpy as np
 
 from tonewire_worker.desk.digest.chance import surprise
 from tonewire_worker.desk.digest.neighbours import Neighbours
-from tonewire_worker.desk.digest.periods import LANGUAGE, MAX_COPIES, Periods, Segment
+from tonewire_worker.desk.digest.periods import LANGUAGE, MAX_COPIES, Periods
 from tonewire_worker.desk.digest.trends import (
     FALSE_ALARMS,
+    MAX_ENTRIES,
     MIN_COUNT,
-    MIN_HISTORY,
     MIN_RISE,
     Trend,
     Trends,
+    rows_by_code,
 )
 from tonewire_worker.desk.digest.wording import Wording, distinct_voices
 from tonewire_worker.desk.digest.words import Array
-
-MAX_ENTRIES = 20
 
 _SAMPLE = 200
 _SHORT_WORDS = 30
@@ -31,9 +30,6 @@ _STOPPING = 2.0
 _WORDINGS, _EXAMPLES = 4, 3
 # How alike two problems' words must be for them to be one: anywhere, and in the same segments and hours.
 _ALIKE, _ALIKE_TOGETHER = 0.3, 0.05
-_MIN_WORSENING = 0.05
-# A rare value, such as a rare language, may always have been worse than the rest of the stream.
-_FEWEST_WITH_NO_HISTORY = 20
 _MIN_REPEATS = 10
 
 
@@ -61,18 +57,6 @@ class Complaint:
     examples: list[str]
     ids: list[Any]
     """Those of all its recent reviews, the newest first."""
-
-
-@dataclass(frozen=True)
-class Worsening:
-    """A segment's value whose share of negative reviews has risen by more than chance."""
-
-    segment: str
-    value: str
-    reviews: int
-    negative: int
-    share: float
-    usual_share: float
 
 
 class _Problem:
@@ -128,12 +112,11 @@ def repeated_texts(periods: Periods, rising: list[Complaint]) -> list[Complaint]
     unsigned = periods.complaints & ~periods.signed
     texts, counts = np.unique(periods.fingerprints[unsigned & periods.recent], return_counts=True)
     chance = (periods.complaints & periods.recent).sum() / max(periods.complaints.sum(), 1)
-    rows = np.flatnonzero(unsigned & np.isin(periods.fingerprints, texts[counts >= _MIN_REPEATS]))
-    rows = rows[np.argsort(periods.fingerprints[rows], kind="stable")]
-    groups = np.split(rows, np.flatnonzero(np.diff(periods.fingerprints[rows])) + 1) if len(rows) else []
+    frequent = texts[counts >= _MIN_REPEATS]
+    rows = np.flatnonzero(unsigned & np.isin(periods.fingerprints, frequent))
     listed = {id_ for complaint in rising for id_ in complaint.ids if id_ is not None}
     every_copy, found = replace(periods, independent=periods.complaints), []
-    for group in groups:
+    for group in rows_by_code(rows, frequent.searchsorted(periods.fingerprints[rows])):
         recent = group[periods.recent[group]]
         review_id, text = periods.quotes[int(recent[0])]
         is_surprising = surprise(len(recent), len(group), chance) > math.log(len(texts) / FALSE_ALARMS)
@@ -148,8 +131,10 @@ def _group(periods: Periods, trends: Trends) -> list[Array]:
     """The rows of each rising phrase and its other wordings, where together they clear the phrase's bar."""
     groups: list[Array] = []
     taken, tried = np.zeros(len(periods.times), bool), np.zeros(len(periods.times), bool)
+    rising = sorted(trends.rising() + _rising_in_short_texts(periods), key=Trend.shortfall)
+    # The index is large, so it is built only now that the search for phrases has freed its memory.
     neighbours, attempts = Neighbours(periods, trends.chances, trends.steady), 0
-    for trend in sorted(trends.rising() + _rising_in_short_texts(periods), key=Trend.shortfall):
+    for trend in rising:
         rows = trend.rows[~taken[trend.rows]]
         recent = rows[periods.recent[rows] & periods.independent[rows]]
         strength = trends.retest(trend, rows)
@@ -257,47 +242,3 @@ def _began(periods: Periods, rows: Array) -> int:
     rate_after = later / (len(everything) - all_earlier)
     likelihood = earlier * np.log(rate_before) + later * np.log(rate_after)
     return int(times[np.argmax(np.where(rate_after > rate_before, likelihood, -np.inf))])
-
-
-def worsening_segments(periods: Periods) -> list[Worsening]:
-    """The strongest first. A value with too little history of its own is held to that of the whole stream."""
-    # One person's copies are no sign of a worse segment, so the test leaves them out. The figures do not.
-    distinct = periods.labelled & (periods.complaints | (periods.lengths == 0))
-    found = []
-    for name, segment in periods.segments.items():
-        now, before = _negatives(periods, segment, periods.labelled)
-        tested_now, tested_before = _negatives(periods, segment, distinct)
-        history = np.bincount(segment.codes[periods.baseline & distinct], minlength=len(segment.values))
-        fewest = np.where(history >= MIN_HISTORY, MIN_COUNT, _FEWEST_WITH_NO_HISTORY)
-        tested = np.flatnonzero((tested_now[:, 0] >= fewest) & (tested_before[:, 1] > 0)).tolist()
-        for code in tested:
-            (negative, reviews), value = now[code].tolist(), segment.values[code]
-            share, usual = negative / reviews, float(before[code, 0] / before[code, 1])
-            if value is not None and share >= usual + _MIN_WORSENING:
-                strength = _surprise_of_rise(*tested_now[code], *tested_before[code])
-                if strength > math.log(2 * len(tested) * len(periods.segments) / FALSE_ALARMS):
-                    found.append((strength, Worsening(name, value, reviews, negative, share, usual)))
-    return [each for _, each in sorted(found, key=lambda each: -each[0])[:MAX_ENTRIES]]
-
-
-def _negatives(periods: Periods, segment: Segment, wanted: Array) -> tuple[Array, Array]:
-    """For the recent period and the baseline: each value's number of negative reviews, and of all."""
-
-    def count(rows: Array) -> Array:
-        masks = rows & periods.negative, rows
-        return np.stack(
-            [np.bincount(segment.codes[each], minlength=len(segment.values)) for each in masks], 1
-        )
-
-    before = count(periods.baseline & wanted)
-    before[before[:, 1] < MIN_HISTORY] = before.sum(axis=0)
-    return count(periods.recent & wanted), before
-
-
-def _surprise_of_rise(negative: int, reviews: int, negative_before: int, reviews_before: int) -> float:
-    """Each period's distance from the joint share: the recent one's exactly, the baseline's as if normal."""
-    joint = (negative + negative_before) / (reviews + reviews_before)
-    if negative <= reviews * joint:
-        return 0.0
-    distance = reviews_before * (negative_before / reviews_before - joint) ** 2 / (2 * joint * (1 - joint))
-    return float(surprise(negative, reviews, joint) + distance)

@@ -18,6 +18,8 @@ from tonewire_worker.desk.digest.words import Array, find_phrases, list_phrases
 
 FALSE_ALARMS = 0.1
 """How many phrases may pass by chance in one digest, on average."""
+MAX_ENTRIES = 20
+"""How many entries each of a digest's lists may have."""
 MIN_COUNT = 5
 MIN_RISE = 2.0
 """How many times its expected count a phrase must have. In a large stream, far less is beyond chance."""
@@ -29,6 +31,15 @@ _MAX_CANDIDATES, _MAX_MATCHES = 600, 10_000_000
 _ORDINARY_PHRASES, _MOST_A_DAY = 4_000, 40
 _KEYS_AT_A_TIME, _MAX_PARTS = 8_000_000, 16
 _WEEK = 7 * 86_400_000
+
+
+def rows_by_code(rows: Array, codes: Array) -> list[Array]:
+    """The rows that have each code, from 0 up to the highest.
+
+    >>> [each.tolist() for each in rows_by_code(np.array([5, 6, 7]), np.array([2, 0, 2]))]
+    [[6], [], [5, 7]]
+    """
+    return np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes)))[:-1]
 
 
 @dataclass
@@ -104,7 +115,7 @@ class Trends:
         chosen = np.union1d(candidates, ordinary)
         matches = self._matches(self._keys[chosen], self._periods.complaints)
         rows, places = map(np.concatenate, zip(*((r.copy(), p.copy()) for r, p in matches), strict=True))
-        by_phrase = np.split(rows[np.argsort(places, kind="stable")], np.cumsum(np.bincount(places))[:-1])
+        by_phrase = rows_by_code(rows, places)
         is_ordinary = np.isin(chosen, ordinary)[places] & self._before[rows]
         crowding = Crowding(self._periods, self.steady, rows[is_ordinary], places[is_ordinary])
         tested = (self._test(by_phrase[place], crowding) for place in chosen.searchsorted(candidates))
