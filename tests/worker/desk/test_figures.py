@@ -104,6 +104,27 @@ def test_a_models_own_label_none_is_no_abstention(desk):
     assert "Label no label" in words(desk.page("/reviews?label=none"))
 
 
+def test_after_a_change_of_model_the_pages_still_count_the_earlier_ones_reviews(desk):
+    desk.read(event("a", rating=1), event("b", label="bug", scores={"bug": 1}, model="live-2", age=10))
+    said = words(desk.page("/"))
+    assert "Bug 50.0% 1 review Negative 50.0% 1 review" in said and "FromBugNegative" in said
+    assert "This model labelled no review with a rating" in source(desk, "rating")
+    assert "No audits of live-2 in" in words(desk.page("/audit"))
+
+
+def test_today_says_when_the_limit_has_cut_its_days_short(make_desk):
+    desk = make_desk(desk_max_reviews=2)
+    desk.read(event("a", age=90_000))
+    assert "Nothing before" not in desk.page("/")
+    desk.read(event("b"), event("c"))
+    assert "is counted. The desk keeps only the newest 2 reviews." in words(desk.page("/"))
+
+
+def test_the_model_is_never_said_to_be_certain(desk):
+    desk.read(event("a", confidence=0.995), event("b", confidence=0.994, age=70))
+    assert re.findall(r"(?:Over )?\d+% sure", desk.page("/reviews")) == ["Over 99% sure", "99% sure"]
+
+
 def source(desk, name):
     return words(re.search(rf'id="source-{name}">(.*?)</section>', desk.page("/models"), re.DOTALL)[1])
 

@@ -3,7 +3,7 @@
 import random
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -73,12 +73,14 @@ class Period:
     end: int
     counts: Counter[str | None]
 
-    @property
-    def unlabelled(self) -> int:
-        return self.counts[None]
-
     def share(self, label: str | None) -> float | None:
         return ratio(self.counts[label], self.counts.total())
+
+
+def labels_in(stretches: Iterable[Period], labels: list[str]) -> list[str | None]:
+    """The live model's labels, then any others that are counted, such as an earlier model's, then None."""
+    others = {label for stretch in stretches for label in stretch.counts}.difference(labels)
+    return [*labels, *sorted(others, key=lambda label: (label is None, label))]
 
 
 def periods(db: sqlite3.Connection, edges: list[int]) -> Iterator[Period]:
