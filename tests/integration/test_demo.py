@@ -99,10 +99,11 @@ def test_the_live_view_shows_accuracy_and_the_incident_and_ctrl_c_cleans_up(demo
             socket.create_connection(("127.0.0.1", int(port)))
 
 
-def test_feed_creates_its_topics_and_sends_feedback_for_its_reviews(kafka):
+def test_feed_creates_its_topics_and_sends_feedback_for_its_reviews(kafka, capfd):
     topic = f"feed-{uuid.uuid4().hex}"
     servers = ["--bootstrap-servers", kafka.bootstrap_servers]
     assert main(["feed", *servers, "--sample-topic", topic, "--rate", "100", "--duration", "0.5"]) == 0
+    assert f"tonewire run {' '.join(servers)} --input-topic {topic} " in "".join(capfd.readouterr())
     connection = ConnectionSettings(bootstrap_servers=kafka.bootstrap_servers)
 
     def ids(name):

@@ -78,7 +78,8 @@ def test_an_empty_file_has_no_lines(label):
     assert label("a.csv", "") == label("a.csv", "id,text\n") == (0, [], "")
 
 
-def test_a_missing_file_is_named(tmp_path, capsys):
+def test_a_missing_file_is_named_before_anything_is_compiled(tmp_path, capsys, monkeypatch):
+    monkeypatch.delattr(tonewire.Model, "predict")
     assert main(["label", str(tmp_path / "absent.csv")]) == 2
     assert "absent.csv: cannot be read: No such file" in capsys.readouterr().err
 

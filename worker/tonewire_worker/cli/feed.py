@@ -42,7 +42,8 @@ def main(settings: Settings) -> int:
             announce(
                 f"Writing {settings.rate:g} reviews a second to {reviews}, and late feedback to {feedback}."
             )
-            flags = f"--input-topic {reviews} --feedback-topic {feedback}"
+            servers = ",".join(settings.bootstrap_servers)
+            flags = f"--bootstrap-servers {servers} --input-topic {reviews} --feedback-topic {feedback}"
             announce(f"To label them: tonewire run {flags}" + f" --segment {SEGMENTS}" * source.repeats)
             announce(source.note)
             if settings.sample_history:

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -42,11 +43,14 @@ def main(settings: Settings) -> int:
     if output:
         _check_output(output, settings.file)
     model, aspects = settings.load_model(), settings.read_aspects()
+    labeller = FileLabeller(settings, model, aspects, _say)
+    batches = labeller.read(settings.file, replace(settings.columns(), time=settings.time_column))
+    if settings.file != "-":
+        # A wrong file name or column is then reported before a first start's minute of compiling.
+        batches = chain(list(islice(batches, 1)), batches)
     model.predict([""], aspects).to_json()
     # The garbage collector would go through Numba's objects again, which takes 0.3 s at the exit alone.
     gc.freeze()
-    labeller = FileLabeller(settings, model, aspects, _say)
-    batches = labeller.read(settings.file, replace(settings.columns(), time=settings.time_column))
     if output is None:
         for batch in batches:
             _print(labeller.lines(batch))

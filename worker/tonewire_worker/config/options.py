@@ -173,6 +173,10 @@ class ModelLabelSettings(CommandSettings):
     """Names for a transformer's classes, such as LABEL_0=negative,LABEL_1=positive."""
 
     def load_model(self, source: str) -> "tonewire.Model":
+        # It imports Numba, which `--help` does without.
+        from tonewire_worker.config.compile_notice import announce_compiling
+
+        announce_compiling()
         return tonewire.load(source, self.model_labels)
 
 
