@@ -4,6 +4,7 @@ import argparse
 import math
 import statistics
 import time
+import traceback
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -40,6 +41,7 @@ WEIGHTS = {
 # The rate is set so that the reviews last about as long as the faults.
 _SECONDS_A_FAULT = 5
 _MAX_GROWTH_MB = 50
+_MOST_FAILURES = 5
 
 
 def _recovery(rig, client, end):
@@ -64,25 +66,35 @@ def _measure_recovery(rig, clients):
         print(f"Flowing again after {name}: {min(seconds):.1f} to {max(seconds):.1f} s", flush=True)
 
 
+def _wait_for_progress(rig):
+    """Faults overlap, but each finds a deployment that has done some work since the last."""
+    before = sum(rig.topics.committed(rig.input).values())
+    wait_until(lambda: sum(rig.topics.committed(rig.input).values()) > before, "any progress", 180)
+
+
 def _strike(rig, count, minutes):
-    """Gives the steady replicas' memory after each fault."""
+    """Gives the steady replicas' memory after each fault, and the faults that were not survived in time."""
     deck = [fault for fault, weight in WEIGHTS.items() for _ in range(weight)]
     plan = [fault for _ in range(-(-count // len(deck))) for fault in rig.random.sample(deck, len(deck))]
-    memory, deadline = [], time.monotonic() + 60 * minutes
+    memory, failed, deadline = [], [], time.monotonic() + 60 * minutes
     for number, fault in enumerate(plan[:count], 1):
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or len(failed) == _MOST_FAILURES:
             break
         print(f"{number:4} {time.strftime('%X')} {rig.feeder.sent:>9,} sent  {fault.__name__}", flush=True)
-        fault(rig)
-        before = sum(rig.topics.committed(rig.input).values())
-        # Faults overlap, but each finds a deployment that has done some work since the last.
-        wait_until(
-            lambda before=before: sum(rig.topics.committed(rig.input).values()) > before, "any progress", 180
-        )
+        try:
+            fault(rig)
+            _wait_for_progress(rig)
+        except AssertionError:
+            # The run fails in the end, but what it has written is still checked for losses.
+            traceback.print_exc()
+            failed.append(f"{number} {fault.__name__}")
+            for replica in [replica for replica in rig.replicas if replica.process.poll() is not None]:
+                rig.replicas.remove(replica)
+                rig.add_replica(replica.client)
         memory.append([replica.megabytes() for replica in rig.steady])
     dealt = Counter(fault.__name__ for fault in plan[: len(memory)])
     print(f"{len(memory)} faults:", ", ".join(f"{n} {name}" for name, n in dealt.most_common()))
-    return memory
+    return memory, failed
 
 
 def main():
@@ -110,7 +122,7 @@ def main():
         for client in clients:
             rig.add_replica(client)
         rig.wait_until_shared()
-        memory = _strike(rig, options.faults, options.minutes)
+        memory, failed = _strike(rig, options.faults, options.minutes)
         _measure_recovery(rig, clients)
         rig.feeder.rate = max(rate, 10_000)
         wait_until(lambda: rig.feeder.sent >= options.reviews, "the rest of the reviews", 3600)
@@ -121,8 +133,8 @@ def main():
         medians = [statistics.median(samples[at : at + quarter]) for at in range(0, 4 * quarter, quarter)]
         print(f"Memory on {replica.client}, by quarter: {', '.join(f'{mb:.0f}' for mb in medians)} MB")
         flat &= medians[3] - medians[1] < _MAX_GROWTH_MB
-    if findings.faults or not flat:
-        raise SystemExit(f"FAILED: {findings.faults or 'memory grows'}")
+    if findings.faults or failed or not flat:
+        raise SystemExit(f"FAILED: {findings.faults or failed or 'memory grows'}")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from tonewire_worker.app.deployment import Deployment
 from tonewire_worker.cli.main import main
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.ledger_topic import LedgerDestinations, plan_ledger, prepare_ledger
-from tonewire_worker.errors import Denied, Outage
+from tonewire_worker.errors import Denied, NoSuchTopic, Outage
 from tonewire_worker.kafka import make_client
 from tonewire_worker.kafka.admin import Admin
 from tonewire_worker.kafka.records import PlainRecord
@@ -188,6 +188,25 @@ def test_a_ledger_that_the_broker_made_with_its_own_defaults_serves(deployment, 
         topics.write(name, [{"id": n, "text": PRAISE, "rating": 5} for n in range(60)])
         assert len(topics.read(f"{name}.labelled", 60)) == 60
         wait_until(lambda: replica.metric("tonewire_ledger_entries") == 60, "the ledger to hold them")
+
+
+class ForgetsTheLedgerOnce(Admin):
+    """Like a broker that has not yet heard of a topic which another has just created."""
+
+    has_forgotten = False
+
+    def readable_topic(self, name):
+        if not self.has_forgotten:
+            self.has_forgotten = True
+            raise NoSuchTopic(f"there is no topic {name}")
+        return super().readable_topic(name)
+
+
+def test_a_ledger_that_is_missing_for_a_moment_does_not_stop_a_start(deployment, topics):
+    settings = StreamSettings(**deployment)
+    with ForgetsTheLedgerOnce(settings) as admin:
+        prepare_ledger(admin, plan_ledger(settings))
+    assert admin.has_forgotten and topics.partition_count(settings.ledger_name) == 3
 
 
 class NoLedgerAllowed(Admin):

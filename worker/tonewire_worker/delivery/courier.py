@@ -35,7 +35,7 @@ class Courier:
                 raise Denied(
                     f"the broker refuses transactions ({outage}). This login needs the right to write with "
                     f"transactional ids that begin {self._id.rpartition('.')[0]}. If the broker has no "
-                    "transactions, run with --delivery at-least-once."
+                    "transactions, run with --delivery at-least-once. If it is only restarting, try again."
                 ) from outage
             self._has_worked = True
         return self._producer

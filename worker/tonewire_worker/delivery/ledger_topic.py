@@ -3,19 +3,22 @@
 import logging
 import math
 import shlex
+import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tonewire.errors import TonewireError
 from tonewire_worker.config.accuracy import PARTITIONS
 from tonewire_worker.config.deployment import StreamSettings
 from tonewire_worker.delivery.topics import Destinations, TopicPlan
-from tonewire_worker.errors import Denied, Outage
+from tonewire_worker.errors import Denied, NoSuchTopic, Outage
 from tonewire_worker.kafka.admin import Admin, Topic
 
 log = logging.getLogger(__name__)
 
 _RETENTION = ("retention.ms", "retention.bytes")
+_ATTEMPTS, _SECONDS_BETWEEN_ATTEMPTS = 20, 0.25
 _TIMESTAMPS = "message.timestamp.type"
 
 
@@ -82,17 +85,23 @@ def _limit(setting: str) -> float:
 def prepare_ledger(admin: Admin, plan: LedgerPlan) -> None:
     """Creates the topic, or makes it fit. Raises `Denied` if this login cannot keep a ledger."""
     admin.group_offsets(plan.group)
-    Destinations(admin, [plan.topic]).prepare()
-    require_ledger(admin, plan)
-    _add_missing_partitions(admin, plan)
+    # One broker can learn of a new topic later than another, and someone may have just deleted this one.
+    for _ in range(_ATTEMPTS):
+        Destinations(admin, [plan.topic]).prepare()
+        with suppress(NoSuchTopic):
+            _add_missing_partitions(admin, plan, require_ledger(admin, plan))
+            break
+        time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
+    else:
+        raise Outage(f"the ledger {plan.topic.name} was created, but the brokers do not list it")
     if needed := short_retention(admin, plan):
         _raise_retention(admin, plan.topic.name, needed)
 
 
-def _add_missing_partitions(admin: Admin, plan: LedgerPlan) -> None:
+def _add_missing_partitions(admin: Admin, plan: LedgerPlan, topic: Topic) -> None:
     """A broker creates a missing topic with its own defaults, as soon as any other client asks for it."""
-    name = plan.topic.name
-    if admin.readable_topic(name).partition_count < PARTITIONS:
+    name = topic.name
+    if topic.partition_count < PARTITIONS:
         # The settings come first, since other replicas start to write once the partitions are there.
         admin.set_topic_config(name, {key: plan.topic.config[key] for key in (_TIMESTAMPS, *_RETENTION)})
         admin.add_partitions(name, PARTITIONS)
@@ -107,10 +116,10 @@ class LedgerDestinations(Destinations):
         self._ledger = ledger
 
     def prepare(self) -> Collection[int]:
-        limits = super().prepare()
+        limits, admin, plan = super().prepare(), self._admin, self._ledger
         try:
-            _add_missing_partitions(self._admin, self._ledger)
-            require_ledger(self._admin, self._ledger)
+            _add_missing_partitions(admin, plan, admin.readable_topic(plan.topic.name))
+            require_ledger(admin, plan)
         except TonewireError as error:
             raise Outage(str(error)) from None
         return limits

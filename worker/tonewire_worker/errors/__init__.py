@@ -38,6 +38,10 @@ class NoTransactions(Outage):
     """A producer could not get its transactional id. The broker may lack transactions, or refuse them."""
 
 
+class NoSuchTopic(TonewireError):
+    """The broker that was asked knows no topic of that name."""
+
+
 class Misconfigured(TonewireError, Outage):
     """A login or a certificate is wrong. At the start, that is a bad setting.
 

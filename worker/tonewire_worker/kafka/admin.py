@@ -14,7 +14,7 @@ from kafka.structs import TopicPartition
 
 from tonewire.errors import TonewireError
 from tonewire_worker.config.connection import ConnectionSettings
-from tonewire_worker.errors import Denied, Outage, TopicRefused
+from tonewire_worker.errors import Denied, NoSuchTopic, Outage, TopicRefused
 from tonewire_worker.kafka import port
 from tonewire_worker.kafka.kafka_python.config import native, outages
 from tonewire_worker.kafka.probe import connect_admin, diagnose
@@ -171,7 +171,7 @@ class Admin:
         if topic is None:
             close = difflib.get_close_matches(name, self.topic_names(), n=1, cutoff=0.8)
             hint = f"Did you mean {close[0]}?" if close else "Check its name, or create it."
-            raise TonewireError(
+            raise NoSuchTopic(
                 f"there is no topic {name} at {', '.join(self.settings.bootstrap_servers)}. {hint}"
             )
         if topic.rights is not None and "READ" not in topic.rights:
