@@ -182,6 +182,15 @@ def _add_emoji(collector, reviews, teacher):
             collector.add(sign, [(0, 1, scores, INNER_WEIGHT, _NO_SHIFT)])
 
 
+def whole_reviews(sets):
+    """The real reviews with their own labels, and nothing else."""
+    collector = Collector()
+    for name, reviews in sets.items():
+        if not is_written(name):
+            _add_reviews(collector, name, reviews, {})
+    return collector.texts, collector.targets()
+
+
 def collect(sets, teacher, hard):
     """The texts and their targets. `teacher` has all the kept scores, and `hard` those of hard passages."""
     collector = Collector()

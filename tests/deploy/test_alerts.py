@@ -17,7 +17,7 @@ def test_the_alerts():
 
 def test_each_alert_has_a_case_that_fires_and_one_that_does_not():
     tests = [test for path in CASES for test in yaml.safe_load(path.read_text())["tests"]]
-    cases = [case for test in tests for case in test["alert_rule_test"]]
+    cases = [case for test in tests for case in test.get("alert_rule_test", [])]
     outcomes = {(case["alertname"], bool(case["exp_alerts"])) for case in cases}
     assert outcomes == {(name, fires) for name in NAMES for fires in (True, False)}
 

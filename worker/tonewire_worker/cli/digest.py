@@ -53,6 +53,7 @@ class Settings(TextFileSettings, StreamSettings):
 
 
 def main(settings: Settings) -> int:
+    from tonewire_worker.config.compile_notice import announce_compiling
     from tonewire_worker.desk.digest import display
     from tonewire_worker.desk.digest.periods import Collector
     from tonewire_worker.desk.digest.sources import EventReader
@@ -60,6 +61,7 @@ def main(settings: Settings) -> int:
     from tonewire_worker.kafka.admin import Admin
     from tonewire_worker.kafka.span import milliseconds, read_between
 
+    announce_compiling()
     file, since, against = settings.digest_file, settings.digest_since, settings.digest_against
     until = settings.digest_until or (None if file else datetime.now(UTC))
     end = milliseconds(until) if until else None

@@ -170,7 +170,8 @@ class Admin:
         topic = self.topic(name)
         if topic is None:
             close = difflib.get_close_matches(name, self.topic_names(), n=1, cutoff=0.8)
-            hint = f"Did you mean {close[0]}?" if close else "Check its name, or create it."
+            usual = "Check its name. `tonewire run` creates the topics that it writes to, and no others."
+            hint = f"Did you mean {close[0]}?" if close else usual
             raise NoSuchTopic(
                 f"there is no topic {name} at {', '.join(self.settings.bootstrap_servers)}. {hint}"
             )
