@@ -12,7 +12,6 @@ from tonewire.evaluation.study import aligned
 from tonewire.files import NO_FIELD, LabelledReviews, read_batches, read_labelled
 from tonewire.training import ModelName, Progress, train
 from tonewire_worker.cli.training_options import TrainingSettings, check_model_output
-from tonewire_worker.config.compile_notice import announce_compiling
 from tonewire_worker.config.files import FileSettings
 from tonewire_worker.config.options import Flag, ModelLabelSettings, Positional
 from tonewire_worker.observe.terminal import printable
@@ -44,6 +43,8 @@ class Settings(TrainingSettings, FileSettings, ModelLabelSettings):
 
 
 def main(settings: Settings) -> int:
+    from tonewire_worker.config.compile_notice import announce_compiling
+
     announce_compiling()
     is_transformer = settings.algorithm == "transformer"
     if not is_transformer:
