@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.worker.desk.rig import LABELS, event, words
+from tests.worker.desk.rig import LABELS, Rig, event, words
 from tonewire.errors import TonewireError
 from tonewire_worker.desk import database, lists
 from tonewire_worker.desk.database import Database, Outcome, read_state, write_state
@@ -160,6 +160,33 @@ def test_the_file_is_kept_unless_its_version_or_settings_differ_or_it_is_damaged
     assert [marked(path, "b"), marked(path, "b")] == [False, True]
     path.write_bytes(path.read_bytes()[:100] + b"\xff" * 9_000)
     assert [marked(path, "b"), marked(path, "b")] == [False, True]
+
+
+def test_a_file_of_format_1_keeps_its_reviews_and_takes_edits_and_tombstones(tmp_path):
+    first = Rig(tmp_path)
+    first.read(
+        *(event(name, f"{name} seat", age=90 - at) for at, name in enumerate(["kept", "edited", "gone"]))
+    )
+    with first.store._db as db:
+        columns = "position, id, key, 0 AS partition, offset, edited, edits, outcome, tags, text, details"
+        rows = db.execute(f"SELECT {columns} FROM reviews").fetchall()
+        db.executescript("""
+            DROP TABLE deletions; DROP TABLE reviews;
+            CREATE TABLE reviews (
+                position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key BLOB, partition, offset, edited,
+                edits, outcome INTEGER NOT NULL, tags TEXT, text TEXT, details BLOB
+            );
+            CREATE INDEX reviews_by_outcome ON reviews (outcome);
+        """)
+        db.executemany(f"INSERT INTO reviews VALUES ({database.placeholders(11)})", rows)
+        write_state(db, "built_with", [1, *read_state(db, "built_with")[1:]])
+    first.store.close()
+
+    desk = Rig(tmp_path)
+    assert desk.listed(q="seat") == ["gone", "edited", "kept"]
+    desk.read(event("edited", "mended", age=5), event("kept", "an older version", age=500), (b"gone", None))
+    assert (desk.listed(q="seat"), desk.listed(q="mended")) == (["kept"], ["edited"])
+    desk.store.close()
 
 
 def test_a_file_that_is_not_the_desks_own_is_left_alone(tmp_path):

@@ -1,6 +1,6 @@
 """The desk's SQLite file: its tables, and when it is thrown away.
 
-It is a cache of Kafka. A file of another format version, or one built with other settings, is built again.
+It is a cache of Kafka. A file of a later format, or one built with other settings, is built again.
 """
 
 import fcntl
@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from tonewire.errors import TonewireError
+from tonewire.evaluation.confusion import name_of
 from tonewire_worker.desk.search import TOKENIZER
 from tonewire_worker.events.versions import Change
 
@@ -33,6 +34,10 @@ MANY_EDITS = 8
 # The database is three files. A reader must not open some of the old ones and some of the new.
 _REPLACING = threading.Lock()
 
+_DELETIONS = """
+CREATE TABLE deletions (key BLOB PRIMARY KEY, source, source_offset, written, labelled) WITHOUT ROWID;
+CREATE INDEX deletions_by_time ON deletions (labelled);
+"""
 _SCHEMA = f"""
 PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -48,8 +53,7 @@ CREATE TABLE reviews (
 CREATE INDEX reviews_by_outcome ON reviews (outcome);
 CREATE INDEX reviews_often_edited ON reviews (position, edits) WHERE edits >= {MANY_EDITS};
 CREATE INDEX reviews_by_key ON reviews (key) WHERE key IS NOT NULL;
-CREATE TABLE deletions (key BLOB PRIMARY KEY, source, source_offset, written, labelled) WITHOUT ROWID;
-CREATE INDEX deletions_by_time ON deletions (labelled);
+{_DELETIONS}
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', columnsize = 0, tokenize = "{TOKENIZER}");
 CREATE TABLE facets (tag TEXT PRIMARY KEY, name TEXT, value TEXT, reviews INTEGER) WITHOUT ROWID;
 CREATE INDEX facets_by_size ON facets (name, reviews);
@@ -59,6 +63,17 @@ CREATE TABLE feedback (
 ) WITHOUT ROWID;
 CREATE INDEX feedback_by_outcome ON feedback (kind, outcome, first_time);
 CREATE INDEX feedback_by_time ON feedback (time);
+"""
+# Format 1 did not keep where a review came from, so its reviews are ordered against later ones by time.
+_FROM_FORMAT_1 = f"""
+BEGIN;
+ALTER TABLE reviews DROP COLUMN partition;
+ALTER TABLE reviews ADD COLUMN source;
+ALTER TABLE reviews ADD COLUMN source_offset DEFAULT 0;
+ALTER TABLE reviews ADD COLUMN written;
+ALTER TABLE reviews ADD COLUMN labelled DEFAULT 0;
+UPDATE reviews SET written = (position >> {_PLACE_BITS}) * 1000;
+{_DELETIONS}
 """
 
 
@@ -192,6 +207,8 @@ class Database:
             file.chmod(0o600)
         try:
             self._connect()
+            if read_state(self.connection, "built_with") == [1, *self._built_with[1:]]:
+                self._upgrade_format_1()
             if read_state(self.connection, "built_with") == self._built_with:
                 return True
         except sqlite3.DatabaseError:
@@ -199,6 +216,14 @@ class Database:
         log.info("The database is damaged, or was built by another version or with other settings.")
         self.connection.close()
         return False
+
+    def _upgrade_format_1(self) -> None:
+        # That format indexed a model's own label `none` as an abstention, which only a rebuild puts right.
+        outcomes = read_outcomes(self.connection).values()
+        if all(name_of(label) == label for each in outcomes for label in each[1:3] if label):
+            with self.connection:
+                self.connection.executescript(_FROM_FORMAT_1)
+                write_state(self.connection, "built_with", [2, *self._built_with[1:]])
 
     def _connect(self) -> None:
         self._inode = self.path.stat().st_ino
