@@ -9,22 +9,21 @@ import argparse
 import numpy as np
 
 import tonewire
-from bench.model.lessons import collect, whole_reviews
+from bench.model.lessons import collect
 from bench.model.linear import build_linear
-from bench.model.scores import HARD, TAUGHT, KeptScores, entry_name
+from bench.model.scores import KeptScores, entry_name
 from bench.model.sets import is_english, is_written, leave_out, read_sets
 from bench.model.vocabulary import CACHE, LANGUAGES, by_language, cached_entries, learn_languages
 from tonewire.model import BUNDLED, Model
 from tonewire.reader.classifier import LanguageWeights, ReaderClassifier, ReaderHeader, to_whole_numbers
 from tonewire.reader.descent import Learner, Schedule, prepare, random_network
-from tonewire.reader.network import WIDTH, Network
+from tonewire.reader.network import WIDTH
 
 SCHEDULE = Schedule(epochs=7, network_rate=2.5e-3, vector_rate=0.035, forgetting=0.65)
-LAST_PASS = Schedule(epochs=1, network_rate=2e-4, vector_rate=0)
 WITH_LINEAR = {"on_short": (0.21, 0.77), "on_long": (0.41, 0.58)}
 ALONE = {"on_short": (0, 1.2), "on_long": (0, 0.88)}
 # Added to the network's log odds of negative, neutral and positive.
-SHIFT = (-0.22, 0.15, 0.22)
+SHIFT = (-0.12, 0.3, 0.12)
 CONTRAST_WORDS = """aber jedoch allerdings obwohl pero aunque cependant pourtant però tuttavia mas porém maar
     echter ale jednak но однако хотя ama fakat ancak tapi tetapi namun nhưng لكن ولكن लेकिन मगर 但 하지만
     근데""".split()  # noqa: SIM905
@@ -57,25 +56,13 @@ def assemble(linear, vocabulary, network, vectors):
     return Model(ReaderClassifier(header, linear, vocabulary, whole, network))
 
 
-def lean_to_whole_reviews(vocabulary, network, vectors, sets):
-    """Moves the weights half of the way to where one more pass, over whole reviews alone, takes them.
-
-    On left-out sets, the whole way gains 0.6 points of accuracy on reviews, and loses 4 on hard sentences.
-    """
-    learner = Learner(network, vectors)
-    learner.fit(prepare(vocabulary, *whole_reviews(sets)), LAST_PASS, lambda _done, _loss: None)
-    return Network(*((before + after) / 2 for before, after in zip(network, learner.network, strict=True)))
-
-
 def train_network(sets, all_sets):
     keys, spellings, chances = cached_entries(all_sets)
-    vocabulary = learn_languages(keys, spellings, chances, by_language(all_sets))
-    teacher = KeptScores(TAUGHT, HARD)
-    lessons = prepare(vocabulary, *collect(sets, teacher, KeptScores(HARD)))
+    vocabulary, teacher = learn_languages(keys, spellings, chances, by_language(all_sets)), KeptScores()
+    lessons = prepare(vocabulary, *collect(sets, teacher))
     learner = Learner(random_network(3), np.zeros((len(keys), WIDTH)), features(spellings, teacher))
     learner.fit(lessons, SCHEDULE, lambda _done, _loss: None)
-    vectors = learner.vectors
-    return vocabulary, lean_to_whole_reviews(vocabulary, learner.network, vectors, sets), vectors
+    return vocabulary, learner.network, learner.vectors
 
 
 def main():

@@ -19,7 +19,6 @@ STARS = {2: (0.9, 0.1, 0), 3: (0.05, 0.9, 0.05), 4: (0, 0.06, 0.94)}
 PASSAGE_WEIGHT, INNER_WEIGHT = 0.8, 0.5
 SURE = {"negative": (0.92, 0.06, 0.02), "neutral": (0.08, 0.84, 0.08), "positive": (0.02, 0.06, 0.92)}
 WRITTEN_COPIES, WRITTEN_WEIGHT = 3, 1.2
-HARD_COPIES, HARD_WEIGHT = 2, 0.8
 SPLICES, EMOJI_COPIES = 40_000, 30
 JOINS = (", but ", " but ", " and ", ", ", ". ", ". However, ", ", although ")
 _NO_SHIFT = (0.0, 0.0, 0.0)
@@ -135,18 +134,6 @@ def _add_passages(collector, sentences, teacher):
     ]
 
 
-def _add_hard_passages(collector, reviews, hard):
-    """More copies of what a language model has labelled: each sentence, and each clause in it and alone."""
-    for sentence in dict.fromkeys(each for review in reviews for each in sentences_of(review["text"])):
-        places = [(0, len(sentence)), *clauses_of(sentence)]
-        scored = [(*at, scores) for at in places if (scores := hard.get(sentence[slice(*at)])) is not None]
-        for _ in range(HARD_COPIES if scored else 0):
-            collector.add(sentence, [(*each, HARD_WEIGHT, _NO_SHIFT) for each in scored])
-        for start, end, scores in scored:
-            if end - start < len(sentence):
-                collector.add(sentence[start:end], [(0, end - start, scores, HARD_WEIGHT, _NO_SHIFT)])
-
-
 def _add_splices(collector, clauses, teacher):
     """Praise and a complaint in one sentence. Each keeps its scores, so neither colours the other."""
     rng = random.Random(0)
@@ -182,17 +169,8 @@ def _add_emoji(collector, reviews, teacher):
             collector.add(sign, [(0, 1, scores, INNER_WEIGHT, _NO_SHIFT)])
 
 
-def whole_reviews(sets):
-    """The real reviews with their own labels, and nothing else."""
-    collector = Collector()
-    for name, reviews in sets.items():
-        if not is_written(name):
-            _add_reviews(collector, name, reviews, {})
-    return collector.texts, collector.targets()
-
-
-def collect(sets, teacher, hard):
-    """The texts and their targets. `teacher` has all the kept scores, and `hard` those of hard passages."""
+def collect(sets, teacher):
+    """The texts and their targets. `teacher.get` gives a passage's scores, or None."""
     collector = Collector()
     for name in filter(is_written, sets):
         _add_written(collector, name, sets[name])
@@ -208,7 +186,5 @@ def collect(sets, teacher, hard):
     for word in english_words(english):
         if (scores := teacher.get(word)) is not None:
             collector.add(word, [(0, len(word), scores, INNER_WEIGHT, _NO_SHIFT)])
-    every_review = [review for reviews in sets.values() for review in reviews]
-    _add_hard_passages(collector, every_review, hard)
-    _add_emoji(collector, every_review, teacher)
+    _add_emoji(collector, [review for reviews in sets.values() for review in reviews], teacher)
     return collector.texts, collector.targets()
