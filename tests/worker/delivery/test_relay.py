@@ -203,3 +203,44 @@ def test_a_partition_that_waits_its_turn_behind_a_backlog_is_not_taken_for_silen
     for broker.now in range(0, 100, 2):
         watcher.step()
         assert watcher.silence is None
+
+
+def _relay_that_has_copied(count):
+    broker = Broker()
+    for _ in range(count):
+        broker.append(PARTITIONS[0], b"old")
+    relay = make_relay(broker)
+    relay.step()
+    assert len(broker.output) == count
+    return broker, relay
+
+
+@pytest.mark.parametrize("is_just_gained", [True, False])
+@pytest.mark.parametrize("has_records", [True, False])
+def test_a_client_that_goes_back_to_the_oldest_record_doubles_nothing(is_just_gained, has_records):
+    broker, relay = _relay_that_has_copied(10)
+    if is_just_gained:
+        broker.rebalance([])
+        relay.step()
+        broker.rebalance(PARTITIONS)
+    broker._cursors[PARTITIONS[0]] = 0
+    if not has_records:
+        broker.silent, broker.passed = {PARTITIONS[0]}, lambda _known: {PARTITIONS[0]: 0}
+        relay.step()
+        broker.silent, broker.passed = set(), lambda _known: {}
+    broker.append(PARTITIONS[0], b"new")
+    for _ in range(3):
+        relay.step()
+    assert [record.offset for record in broker.output] == [*range(11)]
+
+
+@pytest.mark.parametrize(("kept", "added"), [(0, 4), (8, 1), (8, 5)])
+def test_what_follows_a_cut_in_the_log_is_not_skipped(kept, added):
+    broker, relay = _relay_that_has_copied(10)
+    del broker.logs[PARTITIONS[0]][kept:]
+    broker._cursors[PARTITIONS[0]] = kept
+    for _ in range(added):
+        broker.append(PARTITIONS[0], b"new")
+    for _ in range(3):
+        relay.step()
+    assert [record.value for record in broker.output].count(b"new") == added

@@ -96,6 +96,11 @@ class Buffer:
         """Moves past transaction markers and aborted records, which take offsets and are never fetched."""
         self.positions[partition] = max(position, self.positions.get(partition, position))
 
+    def before_committed(self) -> Offsets:
+        """For each partition that has been read from before its committed offset, the lowest offset read."""
+        reached = [*self.positions.items(), *((run.partition, run.records.offsets[0]) for run in self._runs)]
+        return dict(sorted(((p, at) for p, at in reached if at < self.committed.get(p, 0)), reverse=True))
+
     def forget(self, partitions: Collection[Partition]) -> None:
         self._keep(run for run in self._runs if run.partition not in partitions)
         for table in (self.positions, self.committed, self.timestamps):

@@ -183,7 +183,22 @@ class Intake:
             committed, reason = self.subscription.committed()
             self._buffer.committed |= {p: committed[p] for p in self._gained & committed.keys()}
             self._gained.clear()
-        return reason
+        return reason or self._why_rewound()
+
+    def _why_rewound(self) -> str | None:
+        """A client that fails to get a partition's offset can start at its oldest record, and not say so.
+
+        A log that the broker has cut short is another matter: what follows the cut is new, and is read.
+        """
+        if not (lowest := self._buffer.before_committed()):
+            return None
+        oldest, ends = (self.subscription.admin.offsets(lowest, at) for at in ("oldest", "end"))
+        for partition, at in lowest.items():
+            committed = self._buffer.committed[partition]
+            is_near_the_start = at - oldest[partition] < committed - at
+            if is_near_the_start and committed <= ends[partition]:
+                return f"the client went back to offset {at} of {partition}, which is done up to {committed}"
+        return None
 
     def _publish(self) -> None:
         buffer = self._buffer
