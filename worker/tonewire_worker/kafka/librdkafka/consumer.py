@@ -134,7 +134,8 @@ class LibrdkafkaConsumer:
         owned = {(p.topic, p.partition) for p in self._client.assignment()}
         if any(not move.gained and move.partitions & owned for move in self._moves):
             raise Outage("reading: a partition was lost and regained in one poll")
-        return [message for message in messages if (message.topic(), message.partition()) in owned]
+        # An error about the whole group, such as a failure to fetch its offsets, names no topic.
+        return [each for each in messages if not each.topic() or (each.topic(), each.partition()) in owned]
 
     def _is_record(self, message: Any) -> bool:
         error = message.error()
