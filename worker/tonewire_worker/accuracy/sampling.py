@@ -46,7 +46,7 @@ class Sampler:
     It goes by counts of all the entries in the log, and not by what happens to be in memory. So every replica
     reaches the same answer, wherever its replay began and however the records were batched.
 
-    >>> sample = Sample(capacity=3, kept_seconds=64)
+    >>> sample = Sampler(capacity=3, kept_seconds=64)
     >>> arrivals = {0: [0, 0, 1], 10: [0, 2], 70: [0]}
     >>> tuple(sample.admit(time, np.array(each)) for time, each in arrivals.items())
     (0, 1, 0)

@@ -100,7 +100,7 @@ class TimeLeft:
 
     def describe(self, done: float, now: float) -> str:
         """
-        >>> Estimate("Resuming", 0.5, now=0).describe(0.6, now=30)
+        >>> TimeLeft("Resuming", 0.5, now=0).describe(0.6, now=30)
         'Resuming, about 0:02:00 left'
         """
         if now - self._since < _FIRST_ESTIMATE_SECONDS or done <= self._done:
